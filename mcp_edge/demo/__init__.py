@@ -1,0 +1,1 @@
+"""A guided tour against an emulated AWS account."""

@@ -1,0 +1,115 @@
+"""Reads a compiled catalog. Opening it reads nothing but a few rows of metadata."""
+
+import json
+import sqlite3
+import threading
+import zlib
+from collections.abc import Sequence
+from functools import cached_property, lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cloud_pilot.catalog.model import Access, Member, Operation, Paging, Service, Shape, Shapes
+from cloud_pilot.errors import NotFoundError
+from cloud_pilot.spelling import did_you_mean, fold, nearest, quoted
+
+_ENTRY_COLUMNS = "id, service, name, access, deprecated, summary, params, returns"
+
+
+class Entry(NamedTuple):
+    """What a listing or a search hit shows of an operation."""
+
+    id: int
+    service: str
+    name: str
+    access: Access
+    deprecated: bool
+    summary: str
+    params: str
+    returns: str
+
+
+class Catalog:
+    """One cloud's operations. Safe to share between threads, and unaffected if its file is replaced."""
+
+    def __init__(self, provider: str, path: Path) -> None:
+        self.provider = provider
+        self.path = path
+        self._db = sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True, check_same_thread=False)
+        self._lock = threading.Lock()
+        self.meta: dict[str, Any] = dict(self.rows("SELECT key, value FROM meta"))
+        self._block = lru_cache(64)(self._read_block)
+        self._shape = lru_cache(8192)(self._read_shape)
+        self.service = lru_cache(512)(self._find_service)
+        self.operation = lru_cache(1024)(self._find_operation)
+
+    def rows(self, sql: str, *values: Any) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+    @cached_property
+    def services(self) -> list[tuple[Service, int]]:
+        """Every service, with its number of operations."""
+        rows = self.rows("SELECT service, operations FROM services ORDER BY name")
+        return [(Service(*json.loads(service)), count) for service, count in rows]
+
+    def entries(self, service: str) -> list[Entry]:
+        return self._entries("service = ? ORDER BY name", service)
+
+    def entries_named(self, operation: str) -> list[Entry]:
+        """The operations of this name in any service, however the name is cased or hyphenated."""
+        return self._entries("key = ?", fold(operation))
+
+    def entries_by_id(self, ids: Sequence[int]) -> list[Entry]:
+        found = {entry.id: entry for entry in self._entries(f"id IN ({','.join('?' * len(ids))})", *ids)}
+        return [found[number] for number in ids]
+
+    def shapes(self, service: str) -> Shapes:
+        return partial(self._shape, service)
+
+    def _entries(self, where: str, *values: Any) -> list[Entry]:
+        rows = self.rows(f"SELECT {_ENTRY_COLUMNS} FROM operations WHERE {where}", *values)
+        return [Entry(row[0], row[1], row[2], Access(row[3]), bool(row[4]), *row[5:]) for row in rows]
+
+    def _find_service(self, name: str) -> Service:
+        if rows := self.rows("SELECT service FROM services WHERE key = ?", fold(name)):
+            return Service(*json.loads(rows[0][0]))
+        raise NotFoundError(
+            f"{self.provider} has no service {quoted(name)}.{self._suggest_service(name)} Use search to list them.",
+            code="unknown_service",
+        )
+
+    def _suggest_service(self, wrong: str) -> str:
+        known = [service for service, _ in self.services]
+        key = fold(wrong)
+        meant = [s.name for s in known if key in map(fold, s.aliases)]
+        meant = meant or [s.name for s in known if len(key) > 5 and fold(s.title).endswith(key)]
+        return f" Did you mean {' or '.join(meant[:3])}?" if meant else did_you_mean(wrong, (s.name for s in known), 3)
+
+    def _find_operation(self, service_name: str, name: str) -> Operation:
+        service = self.service(service_name).name
+        namesakes = self.entries_named(name)
+        # An exact match first: a few services have two operations that differ only in case.
+        for entry in sorted(namesakes, key=lambda each: each.name != name):
+            if entry.service == service:
+                operation = Operation(*self._stored(service, "operation", entry.name))
+                paging = Paging(*operation.paging) if operation.paging else None
+                return operation._replace(access=Access(operation.access), paging=paging)
+        meant = nearest(name, (entry.name for entry in self.entries(service)), 2)
+        elsewhere = nearest(service, (entry.service for entry in namesakes), 2) or [e.service for e in namesakes[:2]]
+        meant += [f"{namesakes[0].name} of the service {other}" for other in elsewhere]
+        hint = f" Did you mean {' or '.join(meant)}?" if meant else ""
+        raise NotFoundError(
+            f"{service} has no operation {quoted(name)}.{hint} Use search to find one.", code="unknown_operation"
+        )
+
+    def _read_shape(self, service: str, name: str) -> Shape:
+        kind, members, item, enum = self._stored(service, "shape", name)
+        return Shape(kind, {field: Member(*member) for field, member in members.items()}, item, enum)
+
+    def _stored(self, service: str, kind: str, name: str) -> Any:
+        sql = "SELECT rowid FROM blocks WHERE service = ? AND kind = ? AND first <= ? ORDER BY first DESC LIMIT 1"
+        return self._block(self.rows(sql, service, kind, name)[0][0])[name]
+
+    def _read_block(self, rowid: int) -> Any:
+        return json.loads(zlib.decompress(self.rows("SELECT data FROM blocks WHERE rowid = ?", rowid)[0][0]))

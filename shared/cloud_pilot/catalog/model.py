@@ -1,0 +1,96 @@
+"""The one operation model, into which every cloud's spec format is read.
+
+These are named tuples because a build makes half a million of them, and because they are stored as JSON arrays.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
+from typing import Any, Literal, NamedTuple
+
+Kind = Literal["object", "list", "map", "string", "integer", "number", "boolean", "timestamp", "binary", "any"]
+
+
+class Access(StrEnum):
+    READ = "read"
+    SECRET = "secret"
+    WRITE = "write"
+    DESTRUCTIVE = "destructive"
+
+    @property
+    def changes(self) -> bool:
+        return self in (Access.WRITE, Access.DESTRUCTIVE)
+
+
+class Member(NamedTuple):
+    """A field of an object, or a parameter of an operation."""
+
+    shape: str
+    doc: str = ""
+    required: bool = False
+    secret: bool = False
+    """Everything under this member is a secret value."""
+    location: str = ""
+    """Where it travels if not in the body: `path`, `query` or `header`."""
+
+
+class Shape(NamedTuple):
+    """A type. Shapes refer to each other by name within their service, so they can be recursive."""
+
+    kind: Kind
+    members: Mapping[str, Member] = {}
+    item: str = ""
+    """The shape of a list's items or a map's values."""
+    enum: Sequence[str] = ()
+
+
+Shapes = Callable[[str], Shape]
+"""Looks up the shapes of one service by name."""
+
+
+class Paging(NamedTuple):
+    """How to ask for the next page. `outputs`, `results` and `more` are JMESPath expressions on a page."""
+
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    results: Sequence[str]
+    limit: str = ""
+    more: str = ""
+
+
+class Operation(NamedTuple):
+    service: str
+    name: str
+    access: Access
+    summary: str
+    description: str = ""
+    input: str = ""
+    """The object shape that holds every parameter, wherever it travels. Empty if there are none."""
+    output: str = ""
+    method: str = ""
+    path: str = ""
+    deprecated: bool = False
+    paging: Paging | None = None
+    example: Mapping[str, Any] | None = None
+    """Parameters from the vendor's own example."""
+    binding: Mapping[str, Any] = {}
+    """What only this cloud's adapter understands, such as an API version or a request style."""
+
+
+class Service(NamedTuple):
+    name: str
+    title: str
+    summary: str = ""
+    aliases: Sequence[str] = ()
+    """Other names that the vendor uses for it, such as its prefix in permissions. Policy matches these too."""
+    waiters: Mapping[str, str] = {}
+    """The states that `sdk.wait` can wait for, each with the operation that it polls."""
+    binding: Mapping[str, Any] = {}
+    """What only this cloud's adapter understands, such as endpoints by region."""
+
+
+class ServiceSpec(NamedTuple):
+    """What a reader yields for each service."""
+
+    service: Service
+    operations: Sequence[Operation]
+    shapes: Mapping[str, Shape]

@@ -1,0 +1,30 @@
+"""One reader per cloud, in a package named after the provider type."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol, cast
+
+from cloud_pilot.catalog.model import ServiceSpec
+
+
+class Reader(Protocol):
+    """What a reader's package offers. Importing it must be cheap: every start asks for `stamps`."""
+
+    def stamps(self) -> Sequence[Path]:
+        """Small files whose content changes whenever the specs do."""
+
+    def source(self) -> str:
+        """Where the specs come from, for people."""
+
+    def services(self) -> Sequence[Callable[[], ServiceSpec]]:
+        """One function per service that reads it, so that a build holds one service in memory at a time."""
+
+
+def has_reader(provider: str) -> bool:
+    return provider.isalpha() and find_spec(f"{__name__}.{provider}") is not None
+
+
+def reader_for(provider: str) -> Reader:
+    return cast(Reader, import_module(f"{__name__}.{provider}"))

@@ -1,0 +1,110 @@
+"""Reads one botocore service model into the operation model."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from botocore.exceptions import DataNotFoundError
+from botocore.loaders import Loader
+
+from cloud_pilot.catalog.model import Kind, Member, Operation, Service, ServiceSpec, Shape
+from cloud_pilot.catalog.prose import first_sentence, plain
+from cloud_pilot.catalog.readers.aws.access import classify
+from cloud_pilot.catalog.readers.aws.paging import read_paging
+from cloud_pilot.catalog.readers.aws.secrets import mark_secrets
+
+_KINDS: dict[str, Kind] = {
+    "structure": "object",
+    "list": "list",
+    "map": "map",
+    "string": "string",
+    "integer": "integer",
+    "long": "integer",
+    "float": "number",
+    "double": "number",
+    "boolean": "boolean",
+    "timestamp": "timestamp",
+    "blob": "binary",
+}
+_JSON_VALUE = "$json"
+_LOCATIONS = {"uri": "path", "querystring": "query", "header": "header", "headers": "header"}
+
+
+def _loader() -> Loader:
+    # Only the installed models: files in ~/.aws/models must not decide what counts as a read.
+    return Loader(extra_search_paths=[Loader.BUILTIN_DATA_PATH], include_default_search_paths=False)
+
+
+def service_names() -> list[str]:
+    return list(_loader().list_available_services("service-2"))
+
+
+def read_service(name: str) -> ServiceSpec:
+    loader = _loader()
+    version = max(path.name for path in Path(Loader.BUILTIN_DATA_PATH, name).iterdir())
+
+    def load(kind: str) -> dict[str, Any]:
+        with suppress(DataNotFoundError):
+            return dict(loader.load_data(f"{name}/{version}/{kind}"))
+        return {}
+
+    model = load("service-2")
+    paginators = load("paginators-1").get("pagination", {})
+    examples = load("examples-1").get("examples", {})
+    shapes = {shape_name: _shape(raw) for shape_name, raw in model["shapes"].items()}
+    shapes = mark_secrets(name, model, {**shapes, _JSON_VALUE: Shape("any")})
+    operations = []
+    for operation_name, raw in model["operations"].items():
+        description = plain(raw.get("documentation", ""), 900)
+        operation = Operation(
+            service=name,
+            name=operation_name,
+            access=classify(name, operation_name, model, shapes),
+            summary=first_sentence(description, 160),
+            description=description,
+            input=raw.get("input", {}).get("shape", ""),
+            output=raw.get("output", {}).get("shape", ""),
+            method=raw["http"]["method"],
+            path=raw["http"]["requestUri"],
+            deprecated=raw.get("deprecated", False),
+            example=next((each["input"] for each in examples.get(operation_name, ()) if each.get("input")), None),
+        )
+        operations.append(operation._replace(paging=read_paging(operation, paginators.get(operation_name), shapes)))
+    return ServiceSpec(_service(name, model, load("waiters-2").get("waiters", {})), operations, shapes)
+
+
+def _service(name: str, model: dict[str, Any], waiters: dict[str, Any]) -> Service:
+    metadata = model["metadata"]
+    aliases = {metadata.get("signingName") or metadata["endpointPrefix"], metadata["endpointPrefix"]} - {name}
+    return Service(
+        name=name,
+        title=metadata["serviceFullName"].strip(),
+        summary=plain(model.get("documentation", ""), 300),
+        aliases=sorted(aliases),
+        waiters={waiter: config["operation"] for waiter, config in waiters.items()},
+    )
+
+
+def _shape(raw: dict[str, Any]) -> Shape:
+    if raw.get("document"):
+        return Shape("any")
+    if raw["type"] != "structure":
+        item = raw.get("member") or raw.get("value") or {}
+        return Shape(_KINDS[raw["type"]], item=item.get("shape", ""), enum=raw.get("enum", ()))
+    required = raw.get("required", ())
+    return Shape(
+        "object",
+        {
+            name: Member(
+                # botocore parses and serialises a `jsonvalue` header itself.
+                shape=_JSON_VALUE
+                if member.get("jsonvalue") and member.get("location") == "header"
+                else member["shape"],
+                doc=plain(member.get("documentation", ""), 240),
+                # botocore makes up an idempotency token that the caller leaves out.
+                required=name in required and not member.get("idempotencyToken"),
+                location=_LOCATIONS.get(member.get("location", ""), ""),
+            )
+            for name, member in raw["members"].items()
+        },
+    )

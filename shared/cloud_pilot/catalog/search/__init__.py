@@ -1,0 +1,1 @@
+"""Finds the operations that a few words mean."""

@@ -1,0 +1,1 @@
+"""What the operator decides: accounts, policy, limits and transport."""

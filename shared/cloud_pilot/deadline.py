@@ -1,0 +1,39 @@
+"""The time that one tool call has, shared by every thread that works for it."""
+
+import threading
+import time
+
+from cloud_pilot.errors import LimitError, PilotError
+
+
+class Deadline:
+    """Ends when its time is up or when anyone stops it. Work checks it before each request that it sends."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self._end = time.monotonic() + seconds
+        self._stopped = threading.Event()
+        self._reason: PilotError | None = None
+
+    def remaining(self) -> float:
+        return 0.0 if self._reason else max(0.0, self._end - time.monotonic())
+
+    def stop(self, reason: PilotError) -> None:
+        self._reason = self._reason or reason
+        self._stopped.set()
+
+    def error(self) -> PilotError:
+        """Why the work had to end."""
+        return self._reason or LimitError(
+            f"Stopped at the time limit of {self.seconds:g} s. Narrow the work, or split it over several calls.",
+            code="timeout",
+        )
+
+    def check(self) -> None:
+        if not self.remaining():
+            raise self.error()
+
+    def sleep(self, seconds: float) -> None:
+        """Pauses, and raises as soon as the deadline ends."""
+        self._stopped.wait(min(seconds, self.remaining()))
+        self.check()

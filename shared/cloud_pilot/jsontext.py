@@ -1,0 +1,27 @@
+"""The one JSON form of results, records and logs."""
+
+import base64
+import json
+from typing import Any
+
+BASE64_KEY = "$base64"
+MAX_SAFE_INTEGER = 2**53 - 1
+
+
+def from_bytes(data: bytes | bytearray) -> str | dict[str, str]:
+    """Bytes as their text where they are UTF-8, else as `{"$base64": ...}`. Parameters take both forms back."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return {BASE64_KEY: base64.b64encode(data).decode()}
+
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=from_bytes, check_circular=False)
+
+
+def dumps(value: Any) -> str:
+    return _ENCODER.encode(value)
+
+
+def encode(value: Any) -> bytes:
+    return dumps(value).encode(errors="replace")

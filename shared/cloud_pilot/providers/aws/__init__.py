@@ -1,0 +1,1 @@
+"""AWS, through botocore."""

@@ -1,0 +1,1 @@
+"""The records and blobs ports, and their adapters."""

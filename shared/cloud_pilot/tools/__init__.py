@@ -1,0 +1,1 @@
+"""The use cases behind the tools and the command line."""
