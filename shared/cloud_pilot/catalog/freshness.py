@@ -16,7 +16,7 @@ def catalog_path(folder: Path, provider: str) -> Path:
 
 @cache
 def fingerprint(provider: str) -> str:
-    """Covers this package's code and data too: a catalog holds access classes, and an old one must not outlive a fix."""
+    """Covers this package's code and data too: a catalog holds access classes, which must not outlive a fix."""
     files = list(reader_for(provider).stamps())
     for folder, subfolders, names in os.walk(Path(__file__).parent):
         subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")

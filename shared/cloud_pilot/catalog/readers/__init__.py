@@ -1,12 +1,14 @@
 """One reader per cloud, in a package named after the provider type."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol, cast
 
 from cloud_pilot.catalog.model import ServiceSpec
+from cloud_pilot.errors import UnavailableError
 
 
 class Reader(Protocol):
@@ -22,9 +24,14 @@ class Reader(Protocol):
         """One function per service that reads it, so that a build holds one service in memory at a time."""
 
 
+@cache
 def has_reader(provider: str) -> bool:
     return provider.isalpha() and find_spec(f"{__name__}.{provider}") is not None
 
 
 def reader_for(provider: str) -> Reader:
+    if not has_reader(provider):
+        raise UnavailableError(
+            f"This version of cloud-pilot cannot reach {provider}. Use the provider aws.", code="unsupported_provider"
+        )
     return cast(Reader, import_module(f"{__name__}.{provider}"))

@@ -1,0 +1,5 @@
+import sys
+
+from mcp_edge.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,109 @@
+"""Prints a result: as JSON for programs, or laid out for people."""
+
+import json
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from cloud_pilot import jsontext
+from cloud_pilot.tools.envelope import Result
+from mcp_edge.cli.terminal import say
+
+
+def show(result: Result, *, as_json: bool, body: Callable[[Result], None] | None = None, asides: bool = True) -> int:
+    """Returns the exit code. With `asides`, all but the answer itself goes to standard error."""
+    if as_json:
+        sys.stdout.buffer.write(jsontext.encode(result) + b"\n")
+    else:
+        for line in result.get("logs", ()):
+            say(line, aside=asides)
+        if "result" in result or "results" in result:
+            (body or _value)(result)
+        sys.stdout.flush()
+        for change in result.get("changes", ()):
+            what = f"{change['service']}:{change['operation']} in {change['account']}/{change['region']}"
+            say(f"change {change['outcome']}: {what} {jsontext.dumps(change['params'])}", aside=asides)
+        for warning in result.get("warnings", ()):
+            say(f"warning: {warning}", aside=asides)
+        if error := result.get("error"):
+            say(f"error ({error['code']}): {error['message']}", aside=asides)
+    return int(result["status"] == "error")
+
+
+def table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[" ".join(str(cell).split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def _value(result: Result) -> None:
+    value = result.get("result", result.get("results"))
+    say(value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def hits(result: Result) -> None:
+    found = result["results"]
+    if not found:
+        say("Nothing matches. Try other words, or none to browse the services.")
+    elif "operation" not in found[0]:
+        table([(each["service"], each["operations"], each["summary"]) for each in found])
+    elif not any("params" in each or "returns" in each for each in found):
+        table([(each["operation"], _access(each), each["summary"]) for each in found])
+    else:
+        for each in found:
+            _hit(each)
+
+
+def _access(hit: dict[str, Any]) -> str:
+    notes = [hit["access"], "deprecated" if hit.get("deprecated") else ""]
+    if not hit["allowed"]:
+        notes.append(f"not allowed: {hit['why'].replace('_', ' ')}")
+    if "allowedIn" in hit:
+        notes.append(f"allowed in {' and '.join(hit['allowedIn'])}")
+    if "needs" in hit:
+        notes.append(f"needs {hit['needs']}")
+    return ", ".join(filter(None, notes))
+
+
+def _hit(hit: dict[str, Any]) -> None:
+    say(f"{hit['service']} {hit['operation']}  [{_access(hit)}]")
+    say(f"  {hit.get('description') or hit['summary']}")
+    if "parameters" in hit:
+        for title, key in (("Parameters", "parameters"), ("Output", "output")):
+            say(f"\n{title}" + ("" if hit[key] else ": none"))
+            _fields(hit[key], "  ")
+        say(f"\nExample\n  {jsontext.dumps(hit['example'])}")
+        if "waiters" in hit:
+            say(f"\nWaiters: {', '.join(hit['waiters'])}")
+        return
+    for key in ("params", "returns"):
+        if key in hit:
+            say(f"  {key}: {hit[key]}")
+    say()
+
+
+def _fields(fields: dict[str, Any], indent: str) -> None:
+    for name, field in fields.items():
+        if name != "$type":
+            say(f"{indent}{name}: {field if isinstance(field, str) else field['$type']}")
+            if isinstance(field, dict):
+                _fields(field, indent + "  ")
+
+
+def overview(result: Result) -> None:
+    found = result["result"]
+    say(f"Caller: {found['caller']}\n")
+    rows: list[Sequence[object]] = [("ACCOUNT", "ID", "REGION", "POLICY")]
+    for account in found["accounts"]:
+        keys = ("approval", "dryRunPolicy", "allowSecrets", "allowedServices", "blockedActions", "allowedRegions")
+        rules = [f"{key}={jsontext.dumps(account[key]).replace(chr(34), '')}" for key in keys if key in account]
+        policy = " ".join([account.get("mode") or f"as {account['policyOf']}", *rules])
+        rows.append((account["name"], account.get("id", "?"), account.get("region", ""), policy))
+    table(rows)
+    for account in found["accounts"]:
+        if "error" in account:
+            say(f"\n{account['name']}: {account['error']['message']}")
+    if found["openWork"]:
+        say("\nOpen work")
+        table([(work["id"], work["kind"]) for work in found["openWork"]])

@@ -1,0 +1,89 @@
+"""The commands and their options."""
+
+from argparse import SUPPRESS, ArgumentParser, Namespace
+from typing import Any, get_args
+
+from cloud_pilot import __version__
+from cloud_pilot.config.model import Provider
+
+AUDIT_FILTERS = ("event", "caller", "account", "region", "service", "operation", "access", "outcome", "run")
+
+
+class _Parser(ArgumentParser):
+    def parse_args(self, *args: Any, **kwargs: Any) -> Any:
+        options: Namespace = super().parse_args(*args, **kwargs)
+        # These may come before or after the command, so neither place may set a default over the other.
+        return Namespace(**{"config": None, "env_file": None, "json": False, **vars(options)})
+
+
+def build_parser() -> ArgumentParser:
+    shared = ArgumentParser(add_help=False, argument_default=SUPPRESS)
+    shared.add_argument(
+        "--config", metavar="FILE", help="default: $CLOUD_PILOT_CONFIG, else ~/.cloud-pilot/config.yaml"
+    )
+    shared.add_argument("--env-file", metavar="FILE", help="read variables from this file")
+    shared.add_argument("--json", action="store_true", help="print JSON, for programs")
+    parser = _Parser(
+        prog="cloud-pilot", description="Lets AI agents operate a cloud without its keys.", parents=[shared]
+    )
+    parser.add_argument("--version", action="version", version=f"cloud-pilot {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, parser_class=ArgumentParser)
+
+    def command(name: str, run: str, text: str, under: Any = commands) -> ArgumentParser:
+        added: ArgumentParser = under.add_parser(name, help=text, description=text, parents=[shared])
+        added.set_defaults(handler=run)
+        return added
+
+    def provider(to: ArgumentParser) -> None:
+        to.add_argument("--provider", type=str.lower, choices=get_args(Provider))
+
+    serve = command("serve", "cli.serve:serve", "run the MCP server")
+    transport = serve.add_mutually_exclusive_group()
+    transport.add_argument("--stdio", dest="transport", action="store_const", const="stdio", help="the default")
+    transport.add_argument("--http", dest="transport", action="store_const", const="http", help="Streamable HTTP")
+    serve.add_argument("--host", help="default: 127.0.0.1")
+    serve.add_argument("--port", type=int, help="default: 8400")
+
+    demo = command("demo", "demo.command:demo", "take a tour of an emulated AWS account")
+    demo.add_argument("--serve", action="store_true", help="stay up, and print the config for your own client")
+
+    search = command("search", "cli.tools:search", "find an operation; with no words, browse")
+    search.add_argument("words", nargs="*")
+    provider(search)
+    search.add_argument("--service", default="")
+    search.add_argument("--operation", default="", help="with --service: show this operation in full")
+    search.add_argument("--limit", type=int)
+
+    for name, text in (("query", "read from a cloud"), ("execute", "read from or change a cloud")):
+        call = command(name, f"cli.tools:{name}", f"{text}, with one call or a script")
+        call.add_argument("target", nargs="*", metavar="SERVICE ACTION", help="such as: ec2 DescribeVpcs")
+        call.add_argument("--service", default="", help=SUPPRESS)
+        call.add_argument("--action", "--operation", default="", help=SUPPRESS)
+        call.add_argument("--params", metavar="JSON", help="the parameters, or @FILE")
+        script = call.add_mutually_exclusive_group()
+        script.add_argument("--code", default="", help="the body of an async JavaScript function")
+        script.add_argument("--file", help="read the script from this file, or - for standard input")
+        call.add_argument("--select", metavar="JMESPATH", default="")
+        provider(call)
+        call.add_argument("--account", default="")
+        call.add_argument("--region", default="")
+        if name == "execute":
+            call.add_argument("--dry-run", action="store_true")
+
+    status = command("status", "cli.tools:status", "show the accounts and your rights, or a stored result")
+    status.add_argument("id", nargs="?", default="")
+    status.add_argument("--cursor", default="", help="show only this page")
+    status.add_argument("--wait", type=float, default=0, metavar="SECONDS")
+
+    audit = command("audit", "cli.audit:audit", "show the audit log; filters take * wildcards")
+    for field in AUDIT_FILTERS:
+        audit.add_argument(f"--{field}")
+    audit.add_argument("--since", help="an age such as 2h or 7d, or an ISO time")
+    audit.add_argument("--until")
+    audit.add_argument("--limit", type=int, default=50, help="the latest so many; 0 for all (default: 50)")
+
+    catalog = commands.add_parser("catalog", help="build or inspect the catalog of operations")
+    actions = catalog.add_subparsers(metavar="ACTION", required=True)
+    provider(command("refresh", "cli.catalog:refresh", "build the catalog again", actions))
+    command("status", "cli.catalog:status", "show each catalog's size, source and age", actions)
+    return parser

@@ -1,0 +1,73 @@
+"""cloud-pilot serve"""
+
+import gc
+import logging
+import os
+import sys
+import threading
+from argparse import Namespace
+from dataclasses import replace
+
+from cloud_pilot.config.load import Settings, load
+from cloud_pilot.deadline import Deadline
+from cloud_pilot.errors import ConfigError, InputError, PilotError
+from cloud_pilot.pilot import Pilot
+from mcp_edge.cli.terminal import local_caller
+from mcp_edge.cli.tools import BUILD_SECONDS
+
+log = logging.getLogger("cloud_pilot")
+
+
+def serve(options: Namespace) -> int:
+    logging.basicConfig(stream=sys.stderr, format="%(asctime)s %(levelname)s %(message)s")
+    log.setLevel(logging.INFO)
+    gc.disable()
+    pilot = Pilot(_settings(options))
+    pilot.check_policies(None)
+    threading.Thread(target=_prepare, args=(pilot,), daemon=True).start()
+    if pilot.config.tofu.enabled:
+        log.warning("tofu.enabled has no effect: this version has no tofu tool.")
+    import asyncio
+
+    if (options.transport or pilot.config.transport) == "http":
+        from mcp_edge.http.listener import serve_http
+
+        serving = serve_http(pilot)
+    else:
+        from mcp_edge.stdio import serve_stdio
+
+        serving = serve_stdio(pilot, local_caller())
+    # What the imports made lives as long as the process, so the collector need never look at it.
+    gc.freeze()
+    gc.enable()
+    asyncio.run(serving)
+    return 0
+
+
+def _settings(options: Namespace) -> Settings:
+    settings = load(options.config, options.env_file)
+    given = {name: value for name in ("host", "port") if (value := getattr(options, name)) is not None}
+    try:
+        return replace(settings, config=replace(settings.config, http=replace(settings.config.http, **given)))
+    except ValueError as error:
+        raise InputError(f"{error}.") from None
+
+
+def _prepare(pilot: Pilot) -> None:
+    """Builds a missing catalog while the client connects, and stops the server if a policy then fails to load."""
+    reported = False
+
+    def progress(done: int, total: int, message: str) -> None:
+        nonlocal reported
+        if not reported:
+            log.info("%s (%d services); calls wait for it.", message, total)
+        reported = True
+
+    try:
+        pilot.check_policies(Deadline(BUILD_SECONDS), progress)
+    except ConfigError as error:
+        log.critical("%s", error)
+        # No call has been let through, because each checks the policies first.
+        os._exit(1)
+    except PilotError as error:
+        log.error("%s", error)

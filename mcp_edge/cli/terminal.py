@@ -1,0 +1,44 @@
+"""The person at the terminal."""
+
+import getpass
+import os
+import re
+import sys
+
+# Cloud data can hold escape sequences, which a terminal would obey.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def local_caller() -> str:
+    try:
+        return f"local:{getpass.getuser()}"
+    except (KeyError, OSError):
+        return f"local:{os.getuid()}"
+
+
+def say(text: str = "", *, aside: bool = False) -> None:
+    """An aside goes to standard error, so that standard output holds only the answer."""
+    stream = sys.stderr if aside else sys.stdout
+    safe = _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    print(safe.encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=aside)
+
+
+class ProgressLine:
+    """Shows a build's progress, and clears it afterwards. Off a terminal it is one line."""
+
+    def __init__(self) -> None:
+        self._shown = False
+
+    def __call__(self, done: int, total: int, message: str) -> None:
+        if sys.stderr.isatty():
+            print(f"\r{message}: {done} of {total} services", end="", file=sys.stderr, flush=True)
+        elif not self._shown:
+            say(f"{message} ({total} services)...", aside=True)
+        self._shown = True
+
+    def __enter__(self) -> "ProgressLine":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._shown and sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

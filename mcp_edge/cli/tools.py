@@ -1,0 +1,78 @@
+"""search, query, execute and status: the tools, from a terminal."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cloud_pilot.config.load import load
+from cloud_pilot.deadline import Deadline
+from cloud_pilot.errors import InputError, LimitError
+from cloud_pilot.parsing import parse
+from cloud_pilot.pilot import Pilot
+from cloud_pilot.tools.arguments import Execute, Query, Search, Status
+from cloud_pilot.tools.envelope import Result
+from mcp_edge.cli import display
+from mcp_edge.cli.terminal import ProgressLine, local_caller
+
+BUILD_SECONDS = 600
+_MAX_FILE_BYTES = 32 * 2**20
+
+
+def search(options: Namespace) -> int:
+    arguments = Search(" ".join(options.words), options.provider, options.service, options.operation, options.limit)
+    return _run(arguments, options, display.hits)
+
+
+def query(options: Namespace) -> int:
+    return _run(parse(Query, _call(options)), options)
+
+
+def execute(options: Namespace) -> int:
+    return _run(parse(Execute, {**_call(options), "dryRun": options.dry_run}), options)
+
+
+def status(options: Namespace) -> int:
+    return _run(Status(options.id, options.cursor, options.wait), options, None if options.id else display.overview)
+
+
+def _run(arguments: object, options: Namespace, body: Callable[[Result], None] | None = None) -> int:
+    pilot, caller = Pilot(load(options.config, options.env_file)), local_caller()
+    with ProgressLine() as progress:
+        pilot.check_policies(Deadline(BUILD_SECONDS), progress)
+    deadline = pilot.deadline_for(arguments)
+    try:
+        # A terminal has no context window to protect, so it gets a result whole.
+        result = pilot.call(arguments, caller, deadline, whole=not getattr(options, "cursor", ""))
+    finally:
+        deadline.stop(LimitError("The command was interrupted.", code="stopped"))
+    return display.show(result, as_json=options.json, body=body)
+
+
+def _call(options: Namespace) -> dict[str, Any]:
+    target = [part for word in options.target for part in word.split(":", 1)]
+    if len(target) not in (0, 2):
+        raise InputError("Name one call as SERVICE ACTION, such as `ec2 DescribeVpcs`, or give --code or --file.")
+    service, action = target or (options.service, options.action)
+    params = options.params
+    return {
+        **{name: getattr(options, name) for name in ("select", "provider", "account", "region")},
+        "service": service,
+        "action": action,
+        "params": _read(params[1:]) if params and params.startswith("@") else params,
+        "code": _read(options.file) if options.file else options.code,
+    }
+
+
+def _read(name: str) -> str:
+    try:
+        with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
+            content = file.read(_MAX_FILE_BYTES + 1)
+        if len(content) > _MAX_FILE_BYTES:
+            raise InputError(f"{name} is larger than {_MAX_FILE_BYTES >> 20} MB. Check that it is the right file.")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None

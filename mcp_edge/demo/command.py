@@ -1,0 +1,49 @@
+"""cloud-pilot demo"""
+
+import asyncio
+import json
+import os
+import secrets
+import signal
+import socket
+from argparse import Namespace
+
+from cloud_pilot.errors import InputError
+from mcp_edge.cli.main import main
+from mcp_edge.cli.terminal import say
+from mcp_edge.demo.stage import SERVE, Stage, stage
+from mcp_edge.demo.tour import take_tour
+
+
+def demo(options: Namespace) -> int:
+    if options.json and not options.serve:
+        raise InputError("The tour is for people. --json goes with --serve, and prints the client config.")
+    # So that being told to end removes the throw-away home, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    say("Starting an emulated AWS account. Nothing here touches a real cloud or your credentials.", aside=True)
+    with stage() as staged:
+        if options.serve:
+            return _serve(staged, as_json=options.json)
+        asyncio.run(take_tour(staged))
+        say("> cloud-pilot audit --limit 6")
+        code = main(["audit", "--limit", "6"])
+    say("\nTo try this account from your own client: cloud-pilot demo --serve")
+    return code
+
+
+def _serve(staged: Stage, *, as_json: bool) -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    key = os.environ["HTTP_API_KEY"] = secrets.token_urlsafe(24)
+    clients = {
+        "stdio": {"command": SERVE[0], "args": [*SERVE[1:], "--stdio"], "env": staged.env},
+        "http": {"type": "http", "url": f"http://127.0.0.1:{port}/mcp", "headers": {"Authorization": f"Bearer {key}"}},
+    }
+    configs = {transport: {"mcpServers": {"cloud-pilot": entry}} for transport, entry in clients.items()}
+    if as_json:
+        print(json.dumps(configs), flush=True)
+    else:
+        for transport, config in configs.items():
+            say(f"\nClient config, over {transport}:\n{json.dumps(config, indent=2)}")
+        print("\nEither works until you press Ctrl-C.", flush=True)
+    return main(["serve", "--http", "--port", str(port)])

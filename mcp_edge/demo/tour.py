@@ -1,0 +1,103 @@
+"""The tour: what an agent would ask, sent through a real MCP client to the real server."""
+
+import json
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mcp import Client, StdioServerParameters
+
+from cloud_pilot.errors import PilotError
+from cloud_pilot.tools.envelope import Result
+from mcp_edge.cli import display
+from mcp_edge.cli.terminal import ProgressLine, say
+from mcp_edge.demo.stage import SERVE, Stage
+
+
+class _Guide:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._steps = 0
+
+    def heading(self, text: str) -> None:
+        self._steps += 1
+        say(f"\n{self._steps}. {text}\n{'-' * (len(text) + 3)}")
+
+    async def ask(
+        self, tool: str, expect: str = "ok", body: Callable[[Result], None] | None = None, **arguments: Any
+    ) -> Result:
+        """Shows the call and its answer, and ends the tour if the status is not the one that the story needs."""
+        shown = {key: value for key, value in arguments.items() if key != "code"}
+        say(f"> {tool} {json.dumps(shown) if shown else ''}")
+        if "code" in arguments:
+            say(textwrap.indent(arguments["code"].rstrip(), "  | "))
+        while True:
+            with ProgressLine() as line:
+
+                async def progress(progress: float, total: float | None, message: str | None) -> None:
+                    line(int(progress), int(total or 0), message or "")
+
+                result: Result = (
+                    await self._client.call_tool(tool, arguments, progress_callback=progress)
+                ).structured_content
+            if result.get("error", {}).get("code") != "catalog_building":
+                break
+        display.show(result, as_json=False, body=body or _compact, asides=False)
+        if result["status"] != expect:
+            raise PilotError(f"The tour expected {expect} from {tool}, and got {result['status']}.", code="demo_failed")
+        return result
+
+
+def _compact(result: Result) -> None:
+    line = json.dumps(result["result"])
+    say(line if len(line) < 160 else json.dumps(result["result"], indent=2))
+
+
+def _script(name: str) -> str:
+    return Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
+
+
+async def take_tour(stage: Stage) -> None:
+    server = StdioServerParameters(command=SERVE[0], args=[*SERVE[1:], "--stdio"], env=stage.env)
+    async with Client(server) as client:
+        guide = _Guide(client)
+        say(f"Connected over stdio. Tools: {', '.join(tool.name for tool in (await client.list_tools()).tools)}.")
+
+        guide.heading("What can I reach?")
+        await guide.ask("status", body=display.overview)
+
+        guide.heading("Find the operation")
+        await guide.ask("search", body=display.hits, query="list unattached ebs volumes", limit=2)
+
+        guide.heading("Call it")
+        await guide.ask(
+            "query",
+            service="ec2",
+            action="DescribeVolumes",
+            params={"Filters": [{"Name": "status", "Values": ["available"]}]},
+            select="Volumes[].{name: Tags[0].Value, GiB: Size}",
+        )
+
+        guide.heading("One script, over accounts and regions at once")
+        await guide.ask("query", code=_script("inventory"))
+
+        guide.heading("Secrets stay out of the chat")
+        select = "taskDefinition.containerDefinitions[0].environment"
+        await guide.ask(
+            "query",
+            service="ecs",
+            action="DescribeTaskDefinition",
+            params={"taskDefinition": "checkout"},
+            select=select,
+        )
+        secret = {"SecretId": "prod/checkout/database"}
+        await guide.ask("query", "error", service="secretsmanager", action="GetSecretValue", params=secret)
+
+        guide.heading("Policy decides: prod is read-only, staging is not")
+        await guide.ask("execute", "error", service="s3", action="DeleteBucket", params={"Bucket": "acme-shop-backups"})
+        await guide.ask(
+            "execute", account="staging", service="sqs", action="CreateQueue", params={"QueueName": "retries"}
+        )
+
+        guide.heading("Everything is in the audit log")

@@ -1,0 +1,35 @@
+"""Serves the application on a socket."""
+
+import logging
+import socket
+
+import uvicorn
+
+from cloud_pilot.errors import ConfigError
+from cloud_pilot.pilot import ANSWER_SECONDS, Pilot
+from mcp_edge.http.app import build_app
+
+log = logging.getLogger("cloud_pilot")
+
+
+async def serve_http(pilot: Pilot) -> None:
+    app, config = build_app(pilot), pilot.config.http
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        listener = socket.create_server((config.host, config.port), family=family)
+    except OSError as error:
+        raise ConfigError(f"Cannot listen on {config.host}:{config.port}: {error}. Choose another --port.") from None
+    # Accepted connections inherit this; without it each reply waits 40 ms for the client's delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    host = f"[{config.host}]" if family == socket.AF_INET6 else config.host
+    log.info("Serving MCP at http://%s:%d/mcp", host, listener.getsockname()[1])
+    options = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=int(ANSWER_SECONDS),
+    )
+    await uvicorn.Server(options).serve([listener])

@@ -1,0 +1,30 @@
+"""MCP over standard input and output."""
+
+import os
+from typing import Any, cast
+
+from mcp.server.stdio import stdio_server
+
+from cloud_pilot.pilot import Pilot
+from mcp_edge.server import build_server
+
+
+class _Wire:
+    """Writes replies from the event loop: the SDK's own writer takes two trips to a thread for each."""
+
+    def __init__(self) -> None:
+        self._file = os.fdopen(os.dup(1), "wb")
+        # Whatever else prints, such as a credential_process, goes to standard error and cannot corrupt the protocol.
+        os.dup2(2, 1)
+
+    async def write(self, text: str) -> None:
+        self._file.write(text.encode())
+
+    async def flush(self) -> None:
+        self._file.flush()
+
+
+async def serve_stdio(pilot: Pilot, caller: str) -> None:
+    server = build_server(pilot, lambda _: caller)
+    async with stdio_server(stdout=cast(Any, _Wire())) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())

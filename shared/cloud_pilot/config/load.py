@@ -1,0 +1,140 @@
+"""Finds and reads the configuration. Nothing is read from the working directory unless it is named."""
+
+import io
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cloud_pilot.config.model import AccountConfig, Config
+from cloud_pilot.errors import ConfigError, InputError
+from cloud_pilot.parsing import parse
+from cloud_pilot.spelling import fold
+
+MAX_FILE_BYTES = 1_000_000
+
+OVERRIDES = {
+    "TRANSPORT": "transport",
+    "HTTP_HOST": "http.host",
+    "HTTP_PORT": "http.port",
+    "HTTP_API_KEY": "http.apiKey",
+    "AUTH_TYPE": "auth.type",
+    "CLOUD_PILOT_SPECS_DYNAMIC": "specs.dynamic",
+    "CLOUD_PILOT_SPECS_OFFLINE": "specs.offline",
+    "CLOUD_PILOT_PERSONA_ENABLED": "persona.enabled",
+    "CLOUD_PILOT_TOFU_ENABLED": "tofu.enabled",
+    "CLOUD_PILOT_TOFU_WORKSPACES_DIR": "tofu.workspacesDir",
+    "CLOUD_PILOT_TOFU_BINARY": "tofu.binary",
+    "CLOUD_PILOT_TOFU_STATE_BACKEND": "tofu.stateBackend",
+}
+# What an account takes from the environment when its entry is silent.
+_ACCOUNT_DEFAULTS: dict[str, dict[str, tuple[str, ...]]] = {
+    "aws": {"region": ("AWS_REGION", "AWS_DEFAULT_REGION")},
+    "azure": {"subscription_id": ("AZURE_SUBSCRIPTION_ID",)},
+    "gcp": {"project": ("GCP_PROJECT_ID",)},
+    "alibaba": {"region": ("ALIBABA_CLOUD_REGION",)},
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The configuration, with the places that it implies."""
+
+    config: Config
+    home: Path
+    cache_dir: Path
+    audit_path: Path
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("CLOUD_PILOT_HOME") or "~/.cloud-pilot").expanduser().absolute()
+
+
+def load(config_path: str | None = None, env_file: str | None = None) -> Settings:
+    """The process's own variables win over `env_file`, and both win over the config file."""
+    if env_file:
+        _load_env_file(Path(env_file).expanduser())
+    home = default_home()
+    named = config_path or os.environ.get("CLOUD_PILOT_CONFIG")
+    path = Path(named).expanduser().absolute() if named else home / "config.yaml"
+    sources = [str(path)] if named or os.path.lexists(path) else []
+    data = _read_yaml(path) if sources else {}
+    for variable, key in OVERRIDES.items():
+        if value := os.environ.get(variable, "").strip():
+            data = _override(data, key.split("."), value)
+            sources.append(variable)
+    try:
+        config = parse(Config, data) if data else Config()
+    except InputError as error:
+        raise ConfigError(f"{' with '.join(sources)}: {error}") from None
+
+    def place(configured: str, default: str) -> Path:
+        return path.parent / Path(configured).expanduser() if configured else home / default
+
+    return Settings(
+        config=replace(config, providers=tuple(map(_with_defaults, config.providers))),
+        home=home,
+        cache_dir=place(config.specs.cache_dir, "cache"),
+        audit_path=place(config.audit.path, "audit.jsonl"),
+    )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise ConfigError(f"{path} is larger than 1 MB. Check that it is the right file.")
+    return content
+
+
+def _read_yaml(path: Path) -> Any:
+    # ruamel refuses a repeated key, where PyYAML would let a second `blockedActions` erase the first.
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+    try:
+        data = YAML(typ="safe", pure=True).load(_read(path))
+    except MarkedYAMLError as error:
+        # The library's full text quotes the line, which may hold a key.
+        problem = str(error.problem).split(" with value ")[0]
+        raise ConfigError(f"{path}, line {error.problem_mark.line + 1}: {problem}. Correct the YAML there.") from None
+    except (YAMLError, RecursionError, ValueError, TypeError):
+        raise ConfigError(f"{path} cannot be read as YAML. Save it as UTF-8 text, and quote unusual values.") from None
+    return {} if data is None else data
+
+
+def _load_env_file(path: Path) -> None:
+    from dotenv.parser import parse_stream
+
+    try:
+        text = _read(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    values = {}
+    for line in parse_stream(io.StringIO(text, newline=None)):
+        if line.error or (line.key and line.value is None) or "\0" in line.original.string:
+            raise ConfigError(f"{path}, line {line.original.line}: expected NAME=value, in UTF-8.")
+        if line.key and line.value:
+            values[line.key] = line.value
+    os.environ.update({name: value for name, value in values.items() if not os.environ.get(name)})
+
+
+def _override(data: Any, keys: list[str], value: str) -> Any:
+    if not keys:
+        return value
+    if not isinstance(data, dict | None):
+        return data
+    data = data or {}
+    key = next((present for present in data if fold(str(present)) == fold(keys[0])), keys[0])
+    return {**data, key: _override(data.get(key), keys[1:], value)}
+
+
+def _with_defaults(account: AccountConfig) -> AccountConfig:
+    found: dict[str, Any] = {
+        name: getattr(account, name) or next(filter(None, map(os.environ.get, variables)), "")
+        for name, variables in _ACCOUNT_DEFAULTS.get(account.type, {}).items()
+    }
+    return replace(account, **found)

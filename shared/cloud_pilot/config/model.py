@@ -1,0 +1,166 @@
+"""The keys of config.yaml, which spells them in camel case, and their defaults."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Provider = Literal["aws", "azure", "gcp", "alibaba", "huawei"]
+Mode = Literal["read-only", "read-write", "full"]
+
+_ROLE_ARN = re.compile(r"arn:[\w-]+:iam::\d{12}:role/[\w+=,.@/-]+")
+_NAME = re.compile(r"\w[\w .@+-]{0,63}")
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+@dataclass(frozen=True)
+class Organization:
+    """Makes every active account of the organisation reachable, under the policy of the entry that has this."""
+
+    role: str = "OrganizationAccountAccessRole"
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AccountConfig:
+    type: Provider
+    name: str = ""
+    region: str = ""
+    endpoint: str = ""
+    profile: str = ""
+    role_arn: str = ""
+    external_id: str = field(default="", repr=False)
+    organization: Organization | None = None
+    subscription_id: str = ""
+    project: str = ""
+    mode: Mode = "read-only"
+    approval: Literal["none", "destructive", "all"] | None = None
+    dry_run_policy: Literal["enforced", "optional", "disabled"] = "enforced"
+    allow_secrets: bool = False
+    allowed_services: tuple[str, ...] = ()
+    blocked_actions: tuple[str, ...] = ()
+    allowed_regions: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _require(_NAME.fullmatch(self.label), "name must be up to 64 letters, digits, spaces or . _ @ + -")
+        _require(
+            not self.role_arn or _ROLE_ARN.fullmatch(self.role_arn),
+            "roleArn must look like arn:aws:iam::111122223333:role/NAME",
+        )
+        _require(
+            not self.endpoint or re.match(r"https?://[^/\s]+", self.endpoint),
+            "endpoint must be a URL that starts with https:// or http://",
+        )
+
+    @property
+    def label(self) -> str:
+        """The name by which callers choose this account."""
+        return self.name or self.type
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    name: str
+    key: str = field(default="", repr=False)
+    key_env: str = ""
+
+    def __post_init__(self) -> None:
+        _require(_NAME.fullmatch(self.name), "name must be up to 64 letters, digits, spaces or . _ @ + -")
+        _require(bool(self.key) != bool(self.key_env), "give either key, or keyEnv with the name of a variable")
+
+
+@dataclass(frozen=True)
+class Http:
+    host: str = "127.0.0.1"
+    port: int = 8400
+    api_key: str = field(default="", repr=False)
+    api_keys: tuple[ApiKey, ...] = ()
+    allowed_hosts: tuple[str, ...] = ()
+    cors_origins: tuple[str, ...] = ()
+    rate_limit_per_minute: int = 60
+
+    def __post_init__(self) -> None:
+        _require(0 <= self.port <= 65535, "port must be from 0 to 65535")
+        _require(self.rate_limit_per_minute > 0, "rateLimitPerMinute must be at least 1")
+
+
+@dataclass(frozen=True)
+class Auth:
+    type: Literal["env", "vault", "azure-ad"] = "env"
+    vault: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        # Falling back to the environment's credentials would act as someone whom the operator did not choose.
+        _require(self.type == "env", f"type {self.type} is not in this version. Use env, the cloud's own chain")
+
+
+@dataclass(frozen=True)
+class Specs:
+    cache_dir: str = ""
+    dynamic: bool = True
+    offline: bool = False
+    catalog_ttl_days: float = 7
+    spec_ttl_days: float = 30
+    max_memory_specs: int = 10
+
+
+@dataclass(frozen=True)
+class SandboxConfig:
+    memory_limit_mb: int = 128
+    timeout_ms: int = 30_000
+    max_calls: int = 5_000
+
+    def __post_init__(self) -> None:
+        _require(8 <= self.memory_limit_mb <= 2048, "memoryLimitMB must be from 8 to 2048")
+        _require(1 <= self.timeout_ms <= 840_000, "timeoutMs must be from 1 to 840000 (14 minutes)")
+        _require(self.max_calls > 0, "maxCalls must be at least 1")
+
+
+@dataclass(frozen=True)
+class AuditConfig:
+    type: Literal["file", "console"] = "file"
+    path: str = ""
+
+
+@dataclass(frozen=True)
+class Persona:
+    enabled: bool = True
+    instructions_override: str = ""
+    additional_guidance: str = ""
+    enable_prompts: bool = True
+    enable_resources: bool = True
+
+
+@dataclass(frozen=True)
+class Tofu:
+    enabled: bool = False
+    workspaces_dir: str = ""
+    binary: str = "tofu"
+    state_backend: Literal["local", "s3", "vault", "http", "consul", "pg"] = "local"
+    state_config: dict[str, Any] = field(default_factory=dict, repr=False)
+    timeout_ms: int = 300_000
+
+
+@dataclass(frozen=True)
+class Config:
+    providers: tuple[AccountConfig, ...] = (AccountConfig("aws"),)
+    transport: Literal["stdio", "http"] = "stdio"
+    http: Http = field(default_factory=Http)
+    auth: Auth = field(default_factory=Auth)
+    specs: Specs = field(default_factory=Specs)
+    sandbox: SandboxConfig = field(default_factory=SandboxConfig)
+    audit: AuditConfig = field(default_factory=AuditConfig)
+    persona: Persona = field(default_factory=Persona)
+    tofu: Tofu = field(default_factory=Tofu)
+
+    def __post_init__(self) -> None:
+        _require(self.providers, "providers is empty. List an account, or remove the key to use the default one")
+        seen = set()
+        for account in self.providers:
+            label = account.label.lower()
+            _require(label not in seen, f"Two providers are called {account.label}. Give each its own name")
+            seen.add(label)

@@ -1,0 +1,144 @@
+"""The accounts that callers can name: those configured, and those discovered through them."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from cloud_pilot.catalog.readers import has_reader, reader_for
+from cloud_pilot.config.model import AccountConfig
+from cloud_pilot.errors import NotFoundError, PilotError
+from cloud_pilot.gate.run import Run
+from cloud_pilot.providers.contract import Account, Actor, Adapter, Identity, load_adapter
+from cloud_pilot.spelling import did_you_mean, quoted
+
+_REMEMBER_SECONDS = 900
+
+
+class Accounts:
+    def __init__(self, configs: Sequence[AccountConfig]) -> None:
+        self.configured = [Account(config, "".join(config.role_arn.split(":")[4:5])) for config in configs]
+        self._default = next((each for each in self.configured if has_reader(each.config.type)), self.configured[0])
+        self._adapters: dict[str, Adapter] = {}
+        self._adapter_lock = threading.Lock()
+        self._discovery_lock = threading.Lock()
+        self._ids: dict[str, str] = {}
+        self._members: dict[str, tuple[float, list[Account]]] = {}
+        self._regions: dict[str, tuple[float, list[str]]] = {}
+
+    def adapter(self, provider: str) -> Adapter:
+        if provider not in self._adapters:
+            reader_for(provider)
+            with self._adapter_lock:
+                self._adapters.setdefault(provider, load_adapter(provider))
+        return self._adapters[provider]
+
+    def find(self, provider: str | None, name: str | None, run: Run) -> Account:
+        """By name or id. With no name, the provider's first entry."""
+        candidates = [each for each in self.configured if provider in (None, each.config.type)]
+        if not candidates:
+            types = ", ".join(dict.fromkeys(each.config.type for each in self.configured))
+            raise NotFoundError(f"No {provider} account is configured. Use: {types}.", code="unknown_account")
+        if not name:
+            return candidates[0] if provider else self._default
+        known, problems = [], list[str]()
+        for account in self._widening(candidates, run, lambda _, error: problems.append(f" {error}")):
+            if name.lower() == account.name.lower() or name == account.id:
+                return account
+            known.append(account.name)
+        if name.isdigit():
+            for account in candidates:
+                if self._id_of(account, run) == name:
+                    return account
+        raise NotFoundError(
+            f"There is no account {quoted(name)}.{did_you_mean(name, known)} "
+            f"status lists the accounts that can be reached.{''.join(problems)}",
+            code="unknown_account",
+        )
+
+    def all(self, provider: str | None, run: Run, failed: Callable[[Account, PilotError], None]) -> list[Account]:
+        """`failed` is told of each entry whose organisation could not be listed."""
+        return list(self._widening([a for a in self.configured if provider in (None, a.config.type)], run, failed))
+
+    def known(self) -> list[Account]:
+        """Without asking any cloud."""
+        return [*self.configured, *(each for _, members in list(self._members.values()) for each in members)]
+
+    def identity(self, account: Account, run: Run) -> Identity:
+        """Asks the cloud, which proves that the account's credentials work."""
+        identity = self.adapter(account.config.type).identity(Actor(run.caller, account, run.deadline))
+        self._ids[account.name] = identity.account_id
+        return identity
+
+    def enabled_regions(self, account: Account, run: Run) -> list[str]:
+        until, regions = self._regions.get(account.name, (0.0, []))
+        if until < time.monotonic():
+            regions = self.adapter(account.config.type).regions(Actor(run.caller, account, run.deadline))
+            self._regions[account.name] = (time.monotonic() + _REMEMBER_SECONDS, regions)
+        return regions
+
+    def _widening(
+        self, entries: list[Account], run: Run, failed: Callable[[Account, PilotError], None]
+    ) -> Iterator[Account]:
+        """The entries, then their organisations' accounts, so that finding an entry asks no cloud."""
+        yield from entries
+        seen: set[str] = set()
+        for entry in entries:
+            if entry.config.organization:
+                try:
+                    members = self._members_of(entry, run)
+                except PilotError as error:
+                    message = f"The organisation of account {entry.name} cannot be listed: {error}"
+                    failed(entry, PilotError(message, code=error.code))
+                    continue
+                yield from (member for member in members if member.id not in seen)
+                seen.update(member.id for member in members)
+
+    def _members_of(self, entry: Account, run: Run) -> list[Account]:
+        with self._discovery_lock:
+            until, members = self._members.get(entry.name, (0.0, []))
+            if until < time.monotonic():
+                members = self._discover(entry, run)
+                self._members[entry.name] = (time.monotonic() + _REMEMBER_SECONDS, members)
+            return members
+
+    def _discover(self, entry: Account, run: Run) -> list[Account]:
+        rules = entry.config.organization
+        assert rules
+        found = self.adapter(entry.config.type).members(Actor(run.caller, entry, run.deadline))
+        # An account with an entry of its own is reached only through that, so its own policy holds.
+        listed = {self._id_of(each, run) for each in self.configured if each.config.type == entry.config.type}
+        members = [
+            member
+            for member in found
+            if member.id not in listed
+            and (not rules.include or _matches(member, rules.include))
+            and not _matches(member, rules.exclude)
+        ]
+        others = [each for each in self.known() if each.parent is None or each.parent.name != entry.name]
+        uses = Counter(each.name.lower() for each in (*others, *members))
+        # A member chooses its own name, so one that is taken, or that looks like an id, gives way to its id.
+        return [
+            each
+            if uses[each.name.lower()] == 1 and not each.name.isdigit()
+            else replace(each, config=replace(each.config, name=each.id))
+            for each in members
+        ]
+
+    def _id_of(self, account: Account, run: Run) -> str | None:
+        if not account.id and account.name not in self._ids:
+            with suppress(PilotError):
+                self.identity(account, run)
+        return account.id or self._ids.get(account.name)
+
+
+def _matches(account: Account, patterns: Sequence[str]) -> bool:
+    # YAML reads an unquoted id as a number, which drops its leading zeros.
+    return any(
+        pattern.lstrip("0") == account.id.lstrip("0")
+        or fnmatchcase(account.name.lower(), pattern.lower().replace(" ", "-"))
+        for pattern in patterns
+    )

@@ -1,0 +1,93 @@
+"""Turns a request into the exact call that it means, and holds that against policy."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cloud_pilot.catalog.library import Library
+from cloud_pilot.catalog.model import Access, Shapes
+from cloud_pilot.catalog.params import canonical
+from cloud_pilot.errors import InputError, RefusedError
+from cloud_pilot.gate.accounts import Accounts
+from cloud_pilot.gate.escalation import access_of
+from cloud_pilot.gate.masking import contains_mask, mask
+from cloud_pilot.gate.policy import Policy, policy_of, regions_named
+from cloud_pilot.gate.request import Request
+from cloud_pilot.gate.run import Run
+from cloud_pilot.providers.contract import Account, Actor, Adapter, Call
+from cloud_pilot.spelling import quoted
+
+
+@dataclass(frozen=True)
+class Admitted:
+    call: Call
+    access: Access
+    policy: Policy
+    adapter: Adapter
+    shapes: Shapes
+    secrets: list[str]
+    """The secret values among the parameters."""
+
+    @property
+    def action(self) -> str:
+        return f"{self.call.operation.service}:{self.call.operation.name}"
+
+
+def region_for(account: Account, wanted: str | None, policy: Policy, adapter: Adapter) -> str:
+    region = (wanted or account.config.region or adapter.default_region(account)).lower()
+    if not wanted and not policy.allows_region(region) and policy.listed_regions:
+        region = policy.listed_regions[0]
+    if not adapter.is_region(region):
+        raise InputError(f"{quoted(region)} is not a region. Use a name such as eu-central-1.", code="unknown_region")
+    return region
+
+
+def admit(request: Request, run: Run, accounts: Accounts, library: Library, facts: dict[str, Any]) -> Admitted:
+    """Raises unless policy allows the call. `facts` gains what is known of it, masked, for its audit record."""
+    account = accounts.find(request.provider, request.account, run)
+    provider = account.config.type
+    facts.update(provider=provider, account=account.name)
+    catalog = library.get(provider, run.deadline)
+    operation = catalog.operation(request.service, request.action)
+    facts.update(service=operation.service, operation=operation.name, access=operation.access)
+    policy, adapter = policy_of(account.config, catalog), accounts.adapter(provider)
+    region = facts["region"] = region_for(account, request.region, policy, adapter)
+    shapes = catalog.shapes(operation.service)
+    try:
+        params = adapter.complete(operation, canonical(operation, shapes, request.params), region)
+    except InputError:
+        # A refusal comes first: correcting the parameters of a forbidden call would be wasted effort.
+        _check_access(operation.service, operation.name, operation.access, policy, run)
+        raise
+    access = facts["access"] = access_of(provider, operation, params)
+    facts["params"], secrets = mask(params, operation.input, shapes) if params else ({}, [])
+    _check_access(operation.service, operation.name, access, policy, run)
+    policy.check_region(region)
+    call = Call(
+        Actor(run.caller, account, run.deadline), region, operation, params, access.changes, policy.check_region
+    )
+    if access.changes:
+        if contains_mask(params):
+            raise RefusedError(
+                "The parameters contain a masked value, which would overwrite the real secret. "
+                "Leave that parameter out, or use an operation that changes only what you mean to.",
+                code="masked_value",
+            )
+        if account.config.allowed_regions:
+            for named in filter(adapter.is_region, regions_named(params)):
+                policy.check_region(named)
+    if access is not Access.READ and (own := adapter.own_resource(call, accounts.known())):
+        raise RefusedError(
+            f"This call would change or take on an identity that cloud-pilot itself uses ({own}), which no mode "
+            "allows. An administrator has to do it with other credentials.",
+            code="own_resource",
+        )
+    return Admitted(call, access, policy, adapter, shapes, secrets)
+
+
+def _check_access(service: str, operation: str, access: Access, policy: Policy, run: Run) -> None:
+    if refusal := policy.refusal(service, operation, access):
+        raise refusal
+    if access.changes and run.read_only:
+        raise RefusedError(
+            f"{service}:{operation} is classed {access}, and query only reads. Use execute.", code="read_only"
+        )

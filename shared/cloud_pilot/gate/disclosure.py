@@ -1,0 +1,61 @@
+"""Decides what of a cloud's answer may be seen: never our own credentials, and secrets only with allowSecrets."""
+
+import json
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import Any
+from urllib.parse import quote
+
+from cloud_pilot import jsontext
+from cloud_pilot.errors import PilotError
+from cloud_pilot.gate.admission import Admitted
+from cloud_pilot.gate.masking import MASK, mask, mask_text
+
+# Shorter values are emulators' dummies or ordinary words, and replacing those everywhere would corrupt answers.
+_SHORTEST_KEY = 16
+_SHORTEST_PARAMETER = 4
+_LONGEST_RECORDED = 4_096
+
+
+def without_own_credentials(data: dict[str, Any], admitted: Admitted) -> tuple[dict[str, Any], int, bool]:
+    """The data, its size as JSON, and whether anything had to be taken out."""
+    text = jsontext.dumps(data)
+    clean = _replace(text, admitted.adapter.own_secrets(admitted.call.actor), _SHORTEST_KEY)
+    return (data, len(text), False) if clean == text else (json.loads(clean), len(clean), True)
+
+
+def without_secrets(data: dict[str, Any], admitted: Admitted) -> tuple[Any, int]:
+    """The data, and how many values were masked."""
+    if admitted.policy.account.allow_secrets:
+        return data, 0
+    masked, secrets = mask(data, admitted.call.operation.output, admitted.shapes)
+    return masked, len(secrets)
+
+
+def clean_error(error: PilotError, admitted: Admitted) -> None:
+    """Clouds quote parameters, and on a bad signature the session token, in their errors."""
+    message = _replace(error.message, admitted.adapter.own_secrets(admitted.call.actor), _SHORTEST_KEY)
+    error.message = mask_text(_replace(message, admitted.secrets, _SHORTEST_PARAMETER))
+    error.args = (error.message,)
+
+
+def recordable(value: Any) -> Any:
+    """Masked parameters as the audit log keeps them: binary and long values by size and checksum."""
+    if isinstance(value, dict):
+        return {key: recordable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [recordable(item) for item in value]
+    if isinstance(value, str) and len(value) > _LONGEST_RECORDED:
+        return {"$start": value[:_LONGEST_RECORDED], **recordable(value.encode())}
+    if isinstance(value, bytes):
+        return {"$bytes": len(value), "$sha256": sha256(value).hexdigest()}
+    return value
+
+
+def _replace(text: str, secrets: Iterable[str], shortest: int) -> str:
+    for secret in secrets:
+        if shortest <= len(secret) <= len(text):
+            text = text.replace(secret, MASK)
+            if "%" in text:
+                text = text.replace(quote(secret, safe=""), MASK)
+    return text

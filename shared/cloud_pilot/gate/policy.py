@@ -1,0 +1,117 @@
+"""What an account's configuration allows. It needs no credentials, so search uses it too."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import translate
+from functools import lru_cache
+from typing import Any
+
+from cloud_pilot.catalog.file import Catalog
+from cloud_pilot.catalog.model import Access, Service
+from cloud_pilot.config.model import AccountConfig
+from cloud_pilot.errors import ConfigError, NotFoundError, RefusedError
+from cloud_pilot.spelling import did_you_mean, fold
+
+_IMPLIED_APPROVAL = {"read-only": "all", "read-write": "destructive", "full": "none"}
+_ASK = "Only the operator can change that, in cloud-pilot's configuration."
+_REGION_KEY = re.compile(r"region|locationconstraint", re.IGNORECASE)
+
+
+def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile("|".join(translate(fold(pattern)) for pattern in patterns) or "(?!)")
+
+
+def _has_wildcard(pattern: str) -> bool:
+    return any(mark in pattern for mark in "*?[")
+
+
+class Policy:
+    def __init__(self, account: AccountConfig, catalog: Catalog) -> None:
+        """Raises if a rule names a service or operation that does not exist: a misspelt block would block nothing."""
+        self.account = account
+        self._catalog = catalog
+        self.approval = account.approval or _IMPLIED_APPROVAL[account.mode]
+        self._blocked = _matcher(rule if ":" in rule else f"*:{rule}" for rule in account.blocked_actions)
+        self._regions = _matcher(account.allowed_regions)
+        self._services = {s.name for rule in account.allowed_services for s in self._named("allowedServices", rule)}
+        for rule in account.blocked_actions:
+            self._check_blocked(rule)
+
+    def refusal(self, service: str, operation: str, access: Access) -> RefusedError | None:
+        account, action = self.account, f"{service}:{operation}"
+        if account.allowed_services and service not in self._services:
+            allowed = ", ".join(account.allowed_services)
+            return self._refuse("service_not_allowed", f"{service} is not in allowedServices ({allowed})")
+        if account.blocked_actions:
+            # Aliases too: docdb and neptune are the rds API, and would otherwise be a way around a block on rds.
+            names = (service, *self._catalog.service(service).aliases)
+            if any(self._blocked.match(fold(f"{name}:{operation}")) for name in names):
+                return self._refuse("action_blocked", f"{action} is in blockedActions")
+        if access is Access.SECRET and not account.allow_secrets:
+            return self._refuse("secrets_not_allowed", f"{action} returns a secret, and allowSecrets is off")
+        if access.changes and account.mode == "read-only":
+            return self._refuse("read_only", f"{action} is classed {access}, and the mode is read-only")
+        return None
+
+    def needs_approval(self, access: Access) -> bool:
+        return access.changes and (self.approval == "all" or self.approval == access)
+
+    def needs_dry_run(self, access: Access) -> bool:
+        return access.changes and self.account.dry_run_policy == "enforced"
+
+    def allows_region(self, region: str) -> bool:
+        return not self.account.allowed_regions or bool(self._regions.match(fold(region)))
+
+    def check_region(self, region: str) -> None:
+        if not self.allows_region(region):
+            allowed = ", ".join(self.account.allowed_regions)
+            raise self._refuse("region_not_allowed", f"{region} is not in allowedRegions ({allowed})")
+
+    @property
+    def listed_regions(self) -> list[str]:
+        """The allowed regions, if the list names each of them."""
+        regions = self.account.allowed_regions
+        return [] if any(map(_has_wildcard, regions)) else [region.lower() for region in regions]
+
+    def _refuse(self, code: str, reason: str) -> RefusedError:
+        return RefusedError(f"Refused in account {self.account.label}: {reason}. {_ASK}", code=code)
+
+    def _named(self, key: str, pattern: str, *, with_aliases: bool = False) -> list[Service]:
+        """The services that a rule means. Allowing `s3` does not allow `s3control`, although that signs as s3."""
+        matches, known = _matcher([pattern]).match, [service for service, _ in self._catalog.services]
+        found = [service for service in known if matches(fold(service.name))]
+        if with_aliases or not found:
+            found += [service for service in known if any(matches(fold(alias)) for alias in service.aliases)]
+        if not found:
+            hint = did_you_mean(pattern, (service.name for service in known))
+            raise ConfigError(f"{key} of account {self.account.label}: there is no service {pattern!r}.{hint}")
+        return found
+
+    def _check_blocked(self, rule: str) -> None:
+        service, _, operation = rule.rpartition(":")
+        services = {each.name for each in self._named("blockedActions", service or "*", with_aliases=True)}
+        if _has_wildcard(operation) or services & {entry.service for entry in self._catalog.entries_named(operation)}:
+            return
+        hint = " Write service:Operation, or service:* for all of a service."
+        if service and not _has_wildcard(service):
+            try:
+                self._catalog.operation(min(services, key=lambda name: fold(name) != fold(service)), operation)
+            except NotFoundError as error:
+                hint = f" {error}"
+        raise ConfigError(f"blockedActions of account {self.account.label}: {rule!r} matches no operation.{hint}")
+
+
+policy_of = lru_cache(4096)(Policy)
+
+
+def regions_named(params: Any, under_region_key: bool = False) -> Iterator[str]:
+    """Values such as `ReplicaUpdates[].Create.RegionName`, by which a write reaches another region."""
+    if isinstance(params, dict):
+        for key, value in params.items():
+            yield from regions_named(value, bool(_REGION_KEY.search(key)))
+    elif isinstance(params, list):
+        for value in params:
+            yield from regions_named(value, under_region_key)
+    elif under_region_key and isinstance(params, str):
+        # S3's old name for Ireland.
+        yield "eu-west-1" if params == "EU" else params.lower()

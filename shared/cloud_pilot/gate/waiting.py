@@ -1,0 +1,49 @@
+"""`sdk.wait`: polls through the gate until the cloud's own waiter is satisfied."""
+
+from dataclasses import replace
+
+from cloud_pilot.errors import CloudError, NotFoundError
+from cloud_pilot.gate.gate import Gate
+from cloud_pilot.gate.request import Answer, Request
+from cloud_pilot.gate.run import Run
+from cloud_pilot.gate.selection import selector
+from cloud_pilot.spelling import did_you_mean, fold, quoted
+
+# The vendors' delays, often 15 s or more, suit long waits. Most are short, so polling starts quicker and slows to them.
+_FIRST_DELAY = 0.5
+_SLOWING = 1.6
+_SECONDS_TO_FINISH = 1.0
+
+
+def wait(gate: Gate, request: Request, run: Run, timeout: float) -> Answer:
+    """`request.action` names the waiter. Gives up in time for the script to go on."""
+    provider = gate.accounts.find(request.provider, request.account, run).config.type
+    service = gate.library.get(provider, run.deadline).service(request.service)
+    name = next((each for each in service.waiters if fold(each) == fold(request.action)), None)
+    if name is None:
+        hint = did_you_mean(request.action, service.waiters) or f" It has: {', '.join(service.waiters) or 'none'}."
+        raise NotFoundError(f"{service.name} has no waiter {quoted(request.action)}.{hint}", code="unknown_waiter")
+    select = selector(request.select or "@")
+    waiter = gate.accounts.adapter(provider).waiter(service.name, name)
+    poll = replace(request, action=service.waiters[name], select=None)
+    give_up_at = max(run.deadline.remaining() - timeout, _SECONDS_TO_FINISH)
+    delay = _FIRST_DELAY
+    while True:
+        try:
+            answer = gate.call(poll, run)
+            state = waiter.judge(answer.data, None, None)
+        except CloudError as error:
+            answer, state = Answer(None, {}), waiter.judge(None, error.code, error.status)
+            if state is None:
+                raise
+        if state == "success":
+            return replace(answer, data=select(answer.data))
+        if state == "failure":
+            raise CloudError(
+                f"The resource is in a state from which it cannot reach {name}. Call {poll.action} to see it.",
+                code="wait_failed",
+            )
+        if (left := run.deadline.remaining() - give_up_at) <= 0.01:
+            raise CloudError(f"{name} was not reached in the time allowed. Wait again.", code="wait_timeout")
+        run.deadline.sleep(min(delay, left))
+        delay = min(delay * _SLOWING, waiter.delay)

@@ -1,0 +1,107 @@
+"""Parses config, tool arguments and a script's requests into frozen dataclasses, with pydantic.
+
+The types are plain dataclasses so that a command with nothing to parse does not pay for importing pydantic.
+"""
+
+import dataclasses
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+
+from cloud_pilot.errors import InputError
+from cloud_pilot.spelling import did_you_mean, fold, quoted
+
+T = TypeVar("T")
+
+
+def parse(cls: type[T], data: Any) -> T:
+    """Keys and choices match in any letter case, null means "not given", and JSON in a string is read as JSON.
+
+    An error names the key, and never repeats a value that could be a secret.
+    """
+    from pydantic import ValidationError
+
+    tidied = _tidy(cls, data, "")
+    try:
+        parsed: T = _validator(cls)(tidied)  # type: ignore[arg-type]
+    except ValidationError as error:
+        problem = error.errors(include_input=False, include_url=False)[0]
+        where = "".join(f"[{part}]" if isinstance(part, int) else f".{camel(part)}" for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("dictionary", "object")
+        raise InputError(f"{where.lstrip('.')}: {message}.".removeprefix(": ")) from None
+    return parsed
+
+
+def camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word.upper() if word == "mb" else word.title() for word in rest)
+
+
+@cache
+def _validator(cls: type) -> Callable[[Any], Any]:
+    from pydantic import ConfigDict, TypeAdapter
+
+    # An adapter takes a config only for a type that could not carry its own; the dataclasses inherit it.
+    config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=False)
+    optional: Any = cls | None
+    return TypeAdapter(optional, config=config).validate_python
+
+
+@cache
+def _fields(cls: type) -> dict[str, tuple[str, Any]]:
+    """Each accepted spelling of a key, with its field's name and its type less `None`."""
+    hints = get_type_hints(cls)
+    found = {}
+    for field in dataclasses.fields(cls):
+        hint = hints[field.name]
+        if type(None) in get_args(hint):
+            hint = get_args(hint)[0]
+        for spelling in (field.name, *field.metadata.get("also", ())):
+            found[fold(spelling)] = (field.name, hint)
+    return found
+
+
+def _tidy(hint: Any, value: Any, where: str) -> Any:
+    if hint is str:
+        return value
+    origin = get_origin(hint)
+    if origin is Literal and isinstance(value, str):
+        return next((choice for choice in get_args(hint) if fold(choice) == fold(value)), value)
+    if isinstance(value, str) and origin in (dict, tuple):
+        value = _from_text(value, origin, where)
+    if origin is tuple and isinstance(value, list):
+        return [_tidy(get_args(hint)[0], item, f"{where}[{index}]") for index, item in enumerate(value)]
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return _tidy_object(hint, value, where)
+    return value
+
+
+def _from_text(text: str, origin: Any, where: str) -> Any:
+    if origin is tuple and not text.lstrip().startswith("["):
+        return [item.strip() for item in text.split(",") if item.strip()]
+    try:
+        return json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where} is not valid JSON: {error}.") from None
+
+
+def _tidy_object(cls: type, value: Any, where: str) -> dict[str, Any]:
+    fields, prefix = _fields(cls), f"{where}." if where else ""
+    if not isinstance(value, dict):
+        raise InputError(f"{where or 'The input'} must be an object with keys such as {', '.join(_keys(cls)[:4])}.")
+    tidied: dict[str, Any] = {}
+    for key, item in value.items():
+        if (known := fields.get(fold(str(key)))) is None:
+            hint = did_you_mean(str(key), _keys(cls)) or f" The keys are {', '.join(_keys(cls))}."
+            raise InputError(f"Unknown key {quoted(prefix + str(key))}.{hint}")
+        name, kind = known
+        if name in tidied:
+            raise InputError(f"{prefix}{camel(name)} is given twice. Keep one.")
+        if item is not None:
+            tidied[name] = _tidy(kind, item, prefix + camel(name))
+    return tidied
+
+
+def _keys(cls: type) -> list[str]:
+    return [camel(field.name) for field in dataclasses.fields(cls)]

@@ -1,0 +1,187 @@
+"""The AWS adapter."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from botocore import xform_name
+from botocore.credentials import ReadOnlyCredentials
+from botocore.exceptions import BotoCoreError, ClientError
+from botocore.parsers import ResponseParserError
+from urllib3.exceptions import HTTPError
+
+from cloud_pilot.catalog.model import Operation
+from cloud_pilot.errors import CloudError, InputError, PilotError, RefusedError
+from cloud_pilot.providers.aws import exchange, failures, regions
+from cloud_pilot.providers.aws.clients import Clients
+from cloud_pilot.providers.aws.credentials import Keyring
+from cloud_pilot.providers.aws.sessions import new_session
+from cloud_pilot.providers.aws.values import Converter
+from cloud_pilot.providers.aws.waiters import load_waiter
+from cloud_pilot.providers.contract import Account, Actor, Adapter, Call, Identity, Reply, Waiter
+
+_PREDICT_HOST = re.compile(r"https://realtime\.machinelearning\.[a-z]{2}-[a-z]+-\d\.amazonaws\.com/?")
+_HOME_REGIONS = {"aws": "us-east-1", "aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1"}
+
+
+class AwsAdapter:
+    def __init__(self) -> None:
+        self._clients = Clients()
+        self._keyring = Keyring(self._assume_role)
+        self._profile_regions: dict[str, str] = {}
+        self._identities: dict[str | None, Identity] = {}
+
+    def default_region(self, account: Account) -> str:
+        profile = account.config.profile
+        if profile not in self._profile_regions:
+            # A missing profile is reported by the call, along with its remedy.
+            with suppress(BotoCoreError):
+                self._profile_regions[profile] = new_session(profile).get_config_variable("region")
+        partition = account.config.role_arn.split(":")[1] if account.config.role_arn else "aws"
+        return self._profile_regions.get(profile) or _HOME_REGIONS.get(partition, "us-east-1")
+
+    def is_region(self, name: str) -> bool:
+        return len(name) < 40 and regions.partition_of(name) is not None
+
+    def is_global(self, service: str, region: str) -> bool:
+        return regions.is_global(service, region)
+
+    def complete(self, operation: Operation, params: dict[str, Any], region: str) -> dict[str, Any]:
+        match operation.service, operation.name:
+            case "s3", "CreateBucket" if region != "us-east-1":
+                where = params.get("CreateBucketConfiguration", {})
+                if "Location" not in where:
+                    return {**params, "CreateBucketConfiguration": {"LocationConstraint": region, **where}}
+            case "machinelearning", "Predict" if not _PREDICT_HOST.fullmatch(params["PredictEndpoint"]):
+                raise RefusedError("PredictEndpoint must be AWS's own: use the EndpointUrl that GetMLModel returns.")
+        return params
+
+    def own_resource(self, call: Call, accounts: Sequence[Account]) -> str | None:
+        service, name = call.operation.service, call.operation.name
+        if service == "sts" and name.startswith("AssumeRole"):
+            wanted = _role_of(call.params["RoleArn"])
+            roles = (account.config.role_arn for account in accounts if account.config.role_arn)
+            return next((role for role in roles if _role_of(role) == wanted), None)
+        if not call.changes or service not in ("iam", "cloudcontrol"):
+            return None
+        own = self._own_identity(call.actor)
+        # arn:aws:iam::ID:user/path/NAME, or arn:aws:sts::ID:assumed-role/NAME/session
+        parts = own.principal.split(":", 5)[5].split("/")
+        names = {parts[1 if parts[0] == "assumed-role" else -1].lower()}
+        names |= {_role_of(a.config.role_arn)[1] for a in accounts if a.id == own.account_id and a.config.role_arn}
+        keys = ("RoleName", "UserName", "Identifier")
+        if any(str(call.params.get(key)).lower() in names for key in keys):
+            return own.principal
+        # Without a user name, these act on whoever calls.
+        implicit = "UserName" not in call.params and re.search(
+            "AccessKey|LoginProfile|SigningCert|ChangePassword", name
+        )
+        return own.principal if implicit else None
+
+    def own_secrets(self, actor: Actor) -> Sequence[str]:
+        return self._keyring.secrets(actor)
+
+    def send(self, call: Call) -> Reply:
+        operation = call.operation
+        return self._call(
+            call.actor,
+            operation.service,
+            operation.name,
+            call.params,
+            region=call.region,
+            changes=call.changes,
+            check_region=call.check_region,
+        )
+
+    def waiter(self, service: str, name: str) -> Waiter:
+        return load_waiter(service, name)
+
+    def identity(self, actor: Actor) -> Identity:
+        data = self._call(actor, "sts", "GetCallerIdentity", {}).data
+        return Identity(data["Account"], data["Arn"])
+
+    def regions(self, actor: Actor) -> list[str]:
+        return sorted(each["RegionName"] for each in self._call(actor, "ec2", "DescribeRegions", {}).data["Regions"])
+
+    def members(self, actor: Actor) -> list[Account]:
+        parent = actor.account
+        role = parent.config.organization.role if parent.config.organization else ""
+        found = []
+        for member in self._organization_accounts(actor):
+            if member.get("State", member.get("Status")) == "ACTIVE":
+                arn = f"arn:{member['Arn'].split(':')[1]}:iam::{member['Id']}:role/{role}"
+                name = re.sub(r"[^\w.@+-]+", "-", member.get("Name", "")).strip("-.@+")[:64] or member["Id"]
+                config = replace(parent.config, name=name, role_arn=arn, organization=None)
+                found.append(Account(config, member["Id"], parent))
+        return found
+
+    def _organization_accounts(self, actor: Actor) -> Iterator[dict[str, Any]]:
+        params: dict[str, str] = {}
+        while True:
+            page = self._call(actor, "organizations", "ListAccounts", params).data
+            yield from page["Accounts"]
+            if not page.get("NextToken"):
+                return
+            params = {"NextToken": page["NextToken"]}
+
+    def _own_identity(self, actor: Actor) -> Identity:
+        key = self._keyring.get(actor).access_key
+        if key not in self._identities:
+            self._identities[key] = self.identity(actor)
+        return self._identities[key]
+
+    def _assume_role(self, actor: Actor, source: ReadOnlyCredentials, params: dict[str, str]) -> dict[str, Any]:
+        return self._call(actor, "sts", "AssumeRole", params, credentials=source).data
+
+    def _call(
+        self,
+        actor: Actor,
+        service: str,
+        name: str,
+        params: Mapping[str, Any],
+        *,
+        region: str = "",
+        changes: bool = False,
+        check_region: Callable[[str], None] | None = None,
+        credentials: ReadOnlyCredentials | None = None,
+    ) -> Reply:
+        account = actor.account
+        region = region or account.config.region or self.default_region(account)
+        state = exchange.Exchange(credentials or self._keyring.get(actor), actor.deadline, changes, check_region)
+        token = exchange.current.set(state)
+        try:
+            method = getattr(self._clients.get(account, service, region), xform_name(name), None)
+            if method is None:
+                raise InputError(f"{service}:{name} needs a two-way stream, which cannot be called from here.")
+            # botocore's handlers write into nested parameters, and those must stay as they were checked.
+            response = method(**_copied(params))
+            state.in_doubt = True
+            request_id = response.pop("ResponseMetadata", {}).get("RequestId")
+            converter = Converter(actor.deadline)
+            return Reply(converter.convert(response), request_id, converter.incomplete)
+        except (BotoCoreError, ClientError, ResponseParserError, HTTPError, PilotError) as cause:
+            error = failures.explain(cause, account, service, region)
+            if isinstance(error, CloudError) and error.code in failures.REJECTED_CREDENTIALS:
+                self._keyring.forget(actor)
+            if changes and (state.in_doubt or isinstance(cause, ResponseParserError)):
+                raise failures.in_doubt(error) from None
+            raise error from None
+        finally:
+            exchange.current.reset(token)
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return [_copied(item) for item in value] if isinstance(value, list) else value
+
+
+def _role_of(arn: str) -> tuple[str, str]:
+    """The account and the name: IAM ignores a role's path and letter case."""
+    return "".join(arn.split(":")[4:5]), arn.rpartition("/")[2].lower()
+
+
+def create() -> Adapter:
+    return AwsAdapter()

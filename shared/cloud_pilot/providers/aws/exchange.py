@@ -1,0 +1,86 @@
+"""Ties a shared botocore client to the call in progress: its credentials, deadline and rule for resending."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+
+from botocore.credentials import ReadOnlyCredentials
+from botocore.exceptions import ConnectTimeoutError, EndpointConnectionError, ProxyConnectionError
+from botocore.retries import standard
+
+from cloud_pilot.deadline import Deadline
+from cloud_pilot.errors import PilotError
+
+THROTTLED_ATTEMPTS = 8
+FAILED_ATTEMPTS = 3
+_NEVER_CONNECTED = (EndpointConnectionError, ConnectTimeoutError, ProxyConnectionError)
+
+_events = standard.RetryEventAdapter()
+_throttling = standard.ThrottlingErrorDetector(_events)
+_transient = standard.StandardRetryConditions(max_attempts=FAILED_ATTEMPTS)
+_backoff = standard.ExponentialBackoff(max_backoff=4, throttling_detector=_throttling)
+
+
+@dataclass
+class Exchange:
+    credentials: ReadOnlyCredentials
+    deadline: Deadline
+    changes: bool = False
+    check_region: Callable[[str], None] | None = None
+    in_doubt: bool = False
+    """Whether some attempt may have taken effect without saying so."""
+
+
+current: ContextVar[Exchange] = ContextVar("exchange")
+
+
+class CurrentCredentials:
+    """Stands in for credentials in a client that all accounts and callers share, so a client holds nobody's."""
+
+    method = "cloud-pilot"
+    account_id = None
+
+    def load_credentials(self) -> "CurrentCredentials":
+        return self
+
+    def get_frozen_credentials(self) -> ReadOnlyCredentials:
+        return current.get().credentials
+
+    def get_deferred_property(self, name: str) -> Callable[[], None]:
+        return lambda: None
+
+
+def before_send(request: Any, **_: Any) -> None:
+    exchange = current.get()
+    exchange.deadline.check()
+    context = request.context
+    context["read_timeout"] = max(exchange.deadline.remaining(), 0.01)
+    # S3 sends a request on to the bucket's own region, which policy may not allow.
+    if exchange.check_region and "s3_redirect" in context and (region := context.get("signing", {}).get("region")):
+        exchange.check_region(region)
+
+
+def needs_retry(**event: Any) -> float | None:
+    """Replaces botocore's own rule, which would resend a write after a time-out."""
+    if event["response"] and event["response"][0].status_code < 300:
+        return None
+    exchange, attempt = current.get(), _events.create_retry_context(**event)
+    if _throttling.is_throttling_error_from_context(attempt) and attempt.get_error_code() != "LimitExceededException":
+        again = attempt.attempt_number < THROTTLED_ATTEMPTS
+    else:
+        exchange.in_doubt |= _may_have_run(attempt)
+        tokened = attempt.operation_model.idempotent_members
+        # LimitExceededException is throttling in some services and a full quota in others, so it gets few attempts.
+        repeatable = not exchange.changes or tokened or attempt.get_error_code() == "LimitExceededException"
+        again = bool(repeatable) and _transient.is_retryable(attempt)
+    if not again or (delay := _backoff.delay_amount(attempt)) >= exchange.deadline.remaining():
+        return None
+    exchange.deadline.sleep(delay)
+    return 0
+
+
+def _may_have_run(attempt: Any) -> bool:
+    if attempt.http_response is not None:
+        return bool(attempt.http_response.status_code >= 500 or attempt.http_response.status_code == 408)
+    return not isinstance(attempt.caught_exception, (PilotError, *_NEVER_CONNECTED))

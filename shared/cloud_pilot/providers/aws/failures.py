@@ -1,0 +1,68 @@
+"""Turns botocore's exceptions into errors that say what happened and what to do."""
+
+from botocore import exceptions
+
+from cloud_pilot.errors import CloudError, CredentialsError, InputError, OutcomeUnknownError, PilotError
+from cloud_pilot.providers.aws.credentials import remedy
+from cloud_pilot.providers.contract import Account
+
+REJECTED_CREDENTIALS = frozenset(
+    {
+        "AuthFailure",
+        "ExpiredToken",
+        "ExpiredTokenException",
+        "InvalidAccessKeyId",
+        "InvalidClientTokenId",
+        "InvalidToken",
+        "RequestExpired",
+        "SignatureDoesNotMatch",
+        "UnrecognizedClientException",
+    }
+)
+_DENIED = frozenset({"AccessDenied", "AccessDeniedException", "UnauthorizedOperation"})
+_MESSAGE_LENGTH = 1500
+
+
+def explain(error: Exception, account: Account, service: str, region: str) -> PilotError:
+    if isinstance(error, PilotError):
+        return error
+    if isinstance(error, exceptions.ClientError):
+        return _answered(error, account, region)
+    if isinstance(error, exceptions.ParamValidationError):
+        # botocore quotes the offending value, which may be a secret.
+        lines = (line.split(", value: ")[0] for line in str(error).splitlines())
+        return InputError(f"{' '.join(lines)[:_MESSAGE_LENGTH]}. See search for the limits.", code="invalid_params")
+    if isinstance(error, exceptions.ConnectionError):
+        return CloudError(
+            f"Cannot connect to {service} in {region} ({type(error).__name__}). Check that the service is offered "
+            "in that region, and the network, proxy and endpoint settings.",
+            code="unreachable",
+        )
+    if isinstance(error, exceptions.ReadTimeoutError):
+        return CloudError(f"{service} in {region} did not answer in time.", code="timeout")
+    if isinstance(error, exceptions.ProfileNotFound | exceptions.ConfigParseError | exceptions.NoAuthTokenError):
+        return CredentialsError(f"Account {account.name} cannot be used: {error}. {remedy(account)}")
+    return CloudError(f"The request to {service} in {region} failed: {str(error)[:_MESSAGE_LENGTH]}")
+
+
+def in_doubt(error: PilotError) -> OutcomeUnknownError:
+    return OutcomeUnknownError(
+        f"The write was sent, but its outcome is unknown: {error.message} "
+        "It may have taken effect, so read the resource's state before you send it again.",
+        request_id=error.request_id if isinstance(error, CloudError) else None,
+    )
+
+
+def _answered(error: exceptions.ClientError, account: Account, region: str) -> CloudError:
+    detail, metadata = error.response.get("Error", {}), error.response.get("ResponseMetadata", {})
+    status = metadata.get("HTTPStatusCode")
+    code = detail.get("Code") or str(status)
+    message = (detail.get("Message") or f"AWS answered {code}")[:_MESSAGE_LENGTH].rstrip(". ") + "."
+    if code in REJECTED_CREDENTIALS:
+        message += f" AWS rejected the credentials of account {account.name}, or {region} is not enabled for it. "
+        message += remedy(account)
+    elif code in _DENIED:
+        message += " This is AWS's own refusal: an administrator has to grant the permission in IAM."
+    if reasons := error.response.get("CancellationReasons"):
+        message += f" Reasons: {[reason.get('Code') for reason in reasons]}."
+    return CloudError(message, code=code, status=status, request_id=metadata.get("RequestId"))

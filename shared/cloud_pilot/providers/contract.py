@@ -1,0 +1,110 @@
+"""What the gate asks of a cloud's adapter."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal, Protocol
+
+from cloud_pilot.catalog.model import Operation
+from cloud_pilot.config.model import AccountConfig
+from cloud_pilot.deadline import Deadline
+
+
+@dataclass(frozen=True)
+class Account:
+    config: AccountConfig
+    id: str = ""
+    """The cloud's own id for it, where that is known without asking."""
+    parent: "Account | None" = None
+    """The account through which this one was discovered, and is reached."""
+
+    @property
+    def name(self) -> str:
+        return self.config.label
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who is acting in which account, and until when."""
+
+    caller: str
+    account: Account
+    deadline: Deadline
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request that the gate has let through."""
+
+    actor: Actor
+    region: str
+    operation: Operation
+    params: Mapping[str, Any]
+    changes: bool
+    """If so, it is resent only after throttling or with an idempotency token."""
+    check_region: Callable[[str], None]
+    """Raises if the request may not follow a redirect to that region."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    data: dict[str, Any]
+    """Plain JSON."""
+    request_id: str | None = None
+    incomplete: str = ""
+    """What is missing from `data` and how to get it, if anything is."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    account_id: str
+    principal: str
+
+
+@dataclass(frozen=True)
+class Waiter:
+    """The cloud's own rule for when a resource has reached a state."""
+
+    delay: float
+    judge: Callable[[Any, str | None, int | None], Literal["success", "failure", "retry"] | None]
+    """Takes a poll's data, error code and HTTP status. None means that no rule applies."""
+
+
+class Adapter(Protocol):
+    """Failures are raised as `PilotError`s. Every method is safe to call from many threads."""
+
+    def default_region(self, account: Account) -> str:
+        """The region of an account whose entry names none."""
+
+    def is_region(self, name: str) -> bool:
+        """Whether the name has the form of a region, and so is safe to build a host from."""
+
+    def is_global(self, service: str, region: str) -> bool:
+        """Whether the service gives the same answer in every region."""
+
+    def complete(self, operation: Operation, params: dict[str, Any], region: str) -> dict[str, Any]:
+        """The parameters with those added that follow from the configuration. Refuses any that would choose a host."""
+
+    def own_resource(self, call: Call, accounts: Sequence[Account]) -> str | None:
+        """The product's own role or identity, if the call would change or become it."""
+
+    def own_secrets(self, actor: Actor) -> Sequence[str]:
+        """The credentials that the adapter holds for this actor, which no answer may contain."""
+
+    def send(self, call: Call) -> Reply: ...
+
+    def waiter(self, service: str, name: str) -> Waiter: ...
+
+    def identity(self, actor: Actor) -> Identity: ...
+
+    def regions(self, actor: Actor) -> list[str]:
+        """The regions that are enabled for the account."""
+
+    def members(self, actor: Actor) -> list[Account]:
+        """The accounts of the organisation that this account's entry asks to discover."""
+
+
+def load_adapter(provider: str) -> Adapter:
+    """Imports the cloud's SDK, so a process pays only for the clouds that it uses."""
+    adapter: Adapter = import_module(f"cloud_pilot.providers.{provider}.adapter").create()
+    return adapter

@@ -1,0 +1,118 @@
+"""Joins the pages of a list, for any cloud, from the paging rule in the catalog."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import jmespath
+
+from cloud_pilot import jsontext
+from cloud_pilot.catalog.model import Paging
+from cloud_pilot.deadline import Deadline
+from cloud_pilot.errors import PilotError
+
+MAX_PAGES = 2_000
+MAX_BYTES = 24 * 2**20
+_SECONDS_TO_FINISH = 2.0
+
+Page = tuple[dict[str, Any], int]
+"""A page's data, and its size as JSON."""
+
+
+@dataclass(frozen=True)
+class Joined:
+    data: dict[str, Any]
+    pages: int = 1
+    rest: Mapping[str, Any] | None = None
+    """The parameters that ask for what is left, if anything is."""
+    why: str = ""
+
+
+def join(
+    paging: Paging, params: Mapping[str, Any], fetch: Callable[[Mapping[str, Any]], Page], deadline: Deadline
+) -> Joined:
+    """Every page as one, unless the caller pages by itself. A failure after the first page keeps the pages before."""
+    data, size = fetch(params)
+    tokens = _next_tokens(paging, data)
+    if not tokens:
+        return Joined(data)
+    if not paging.results or any(name in params for name in (*paging.inputs, paging.limit)):
+        repeats = all(params.get(name) == token for name, token in tokens.items())
+        return Joined(data) if repeats else Joined(data, rest=tokens, why="only one page was asked for")
+    pages, why, took, seen = 1, "", 0.0, set[str]()
+    # Some APIs mark their end by returning the same token again.
+    while tokens and (mark := jsontext.dumps(tokens)) not in seen:
+        seen.add(mark)
+        if pages >= MAX_PAGES or size > MAX_BYTES:
+            why = f"it passed the limit of {MAX_PAGES} pages or {MAX_BYTES >> 20} MB"
+        elif deadline.remaining() < min(_SECONDS_TO_FINISH, deadline.seconds / 4) + took:
+            why = "time ran out"
+        else:
+            started = time.monotonic()
+            try:
+                page, page_size = fetch({**params, **tokens})
+            except PilotError as error:
+                why = f"page {pages + 1} failed with {error.code}: {error.message}"
+            else:
+                took, pages, size = time.monotonic() - started, pages + 1, size + page_size
+                tokens = _next_tokens(paging, page)
+                _merge(paging, data, page)
+                continue
+        return Joined(data, pages, tokens, why)
+    return Joined(data, pages)
+
+
+@lru_cache(512)
+def _compiled(expression: str) -> Any:
+    return jmespath.compile(expression)
+
+
+def _find(expression: str, page: dict[str, Any]) -> Any:
+    return page.get(expression) if expression.isidentifier() else _compiled(expression).search(page)
+
+
+def _next_tokens(paging: Paging, page: dict[str, Any]) -> dict[str, Any]:
+    if paging.more and not _find(paging.more, page):
+        return {}
+    found = zip(paging.inputs, (_find(expression, page) for expression in paging.outputs), strict=True)
+    return {name: token for name, token in found if token}
+
+
+def _merge(paging: Paging, whole: dict[str, Any], page: dict[str, Any]) -> None:
+    for path in paging.results:
+        if (more := _find(path, page)) is None:
+            continue
+        holder, key = _holder(whole, path)
+        have = holder.get(key)
+        if isinstance(have, list):
+            # A list that every page repeats describes the query, and is not a part of its answer.
+            if len(paging.results) == 1 or have != more:
+                have.extend(more)
+        elif isinstance(have, dict):
+            _merge_maps(have, more)
+        else:
+            holder[key] = more if have is None else have + more
+    # The tokens of the latest page stand, so the whole says truly whether there is more.
+    for expression in (*paging.outputs, paging.more):
+        for path in filter(lambda each: each.replace(".", "").isidentifier(), map(str.strip, expression.split("||"))):
+            holder, key = _holder(whole, path)
+            holder.pop(key, None)
+            if (value := _find(path, page)) is not None:
+                holder[key] = value
+
+
+def _merge_maps(have: dict[str, Any], more: dict[str, Any]) -> None:
+    for key, value in more.items():
+        if isinstance(have.get(key), list):
+            have[key].extend(value)
+        else:
+            have[key] = value
+
+
+def _holder(data: dict[str, Any], path: str) -> tuple[dict[str, Any], str]:
+    *parents, key = path.split(".")
+    for parent in parents:
+        data = data.setdefault(parent, {})
+    return data, key

@@ -1,0 +1,45 @@
+"""The two ports through which everything durable is kept."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Record:
+    key: str
+    value: dict[str, Any]
+    version: str
+    """Changes with every write, and is never used again."""
+
+
+class Records(Protocol):
+    """Small JSON values in named groups, with conditional writes. An expired record is as if it had never been."""
+
+    def get(self, group: str, key: str) -> Record | None: ...
+
+    def put(
+        self, group: str, key: str, value: dict[str, Any], *, ttl: float | None, replaces: str | None
+    ) -> Record | None:
+        """Writes only if the record's version is `replaces`, or if there is none and `replaces` is None.
+
+        Returns None if that does not hold. Of any number of racing writers, exactly one succeeds.
+        """
+
+    def delete(self, group: str, key: str) -> None: ...
+
+    def scan(self, group: str) -> list[Record]:
+        """The group's records, in the order of their keys."""
+
+
+class Blobs(Protocol):
+    """Large values under keys like `results/abc`. A value is seen whole or not at all."""
+
+    def put(self, key: str, data: bytes) -> None: ...
+
+    def get(self, key: str, start: int = 0, end: int | None = None) -> bytes | None:
+        """The bytes from `start` up to, and not including, `end`."""
+
+    def delete(self, key: str) -> None: ...
+
+    def keys(self, prefix: str) -> list[str]:
+        """The keys under a prefix that ends with a slash, in order."""

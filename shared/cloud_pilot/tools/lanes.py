@@ -1,0 +1,45 @@
+"""Limits how much of one script's work runs at once, on threads that all scripts share."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Lanes:
+    def __init__(self, threads: Executor, width: int) -> None:
+        self._threads = threads
+        self._width = width
+        self._busy = 0
+        self._queue: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+        self._changed = threading.Condition()
+
+    def submit(self, work: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        with self._changed:
+            self._queue.append((future, work))
+            if self._busy == self._width:
+                return future
+            self._busy += 1
+        self._threads.submit(self._drain)
+        return future
+
+    def wait_until_idle(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._busy, seconds)
+
+    def _drain(self) -> None:
+        while True:
+            with self._changed:
+                if not self._queue:
+                    self._busy -= 1
+                    self._changed.notify_all()
+                    return
+                future, work = self._queue.popleft()
+            try:
+                future.set_result(work())
+            except BaseException as error:  # noqa: BLE001 - it is raised again in whoever waits for the future
+                future.set_exception(error)

@@ -1,0 +1,104 @@
+"""Keeps a result that is over the cap, and serves it page by page to its owner."""
+
+import json
+import os
+import time
+from itertools import accumulate
+from typing import Any
+
+from cloud_pilot import jsontext
+from cloud_pilot.errors import InputError, NotFoundError, PilotError
+from cloud_pilot.store.ports import Blobs, Records
+from cloud_pilot.tools.envelope import MAX_BYTES, Result
+from cloud_pilot.tools.splitting import join, split
+
+KEEP_SECONDS = 3_600
+FORMAT = 1
+# What can be large. The rest of a result is bounded, and all of it is on the first page.
+_PAGED = ("changes", "results", "result", "logs")
+_PAGING_BYTES = 600
+_SWEEP_SECONDS = 600
+
+
+class LargeResults:
+    def __init__(self, records: Records, blobs: Blobs) -> None:
+        self._records = records
+        self._blobs = blobs
+        self._swept = 0.0
+
+    def first_page(self, result: Result, size: int, owner: str) -> Result:
+        head = {key: value for key, value in result.items() if key not in _PAGED}
+        # Half of a page may be its frame of keys, and `cutAt` repeats them.
+        pages = split(_body(result), max(MAX_BYTES - len(jsontext.encode(head)) - _PAGING_BYTES, 4_000) * 9 // 10)
+        lines = [jsontext.encode(page) for page in pages]
+        handle = f"res_{os.urandom(12).hex()}"
+        stored = {
+            "v": FORMAT,
+            "blob": f"results/{int(time.time()) + KEEP_SECONDS}-{handle}",
+            "offsets": [0, *accumulate(map(len, lines))],
+            "bytes": size,
+        }
+        page = _page(handle, stored, 1, *pages[0])
+        warnings = head.get("warnings", [])
+        try:
+            self._sweep()
+            self._blobs.put(str(stored["blob"]), b"".join(lines))
+            self._records.put(_group(owner), handle, stored, ttl=KEEP_SECONDS, replaces=None)
+        except PilotError as error:
+            lost = f"This is only the start of a result of {size} bytes, and the rest could not be kept. {error}"
+            return {**head, **pages[0].value, "partial": page["partial"], "warnings": [*warnings, lost]}
+        notice = f"This is page 1 of {len(pages)}: the whole result has {size} bytes."
+        return {**page, **head, "warnings": [*warnings, notice]}
+
+    def page(self, handle: str, cursor: str, owner: str) -> Result:
+        record = self._records.get(_group(owner), handle)
+        if record:
+            offsets = record.value["offsets"]
+            number = int(cursor) if cursor.isdecimal() and len(cursor) < 9 else 0 if cursor else 1
+            if not 1 <= number < len(offsets):
+                raise InputError(f"That is not a cursor of this result, whose pages are 1 to {len(offsets) - 1}.")
+            if data := self._blobs.get(record.value["blob"], offsets[number - 1], offsets[number]):
+                return {"status": "ok", **_page(handle, record.value, number, *json.loads(data))}
+        raise NotFoundError("You have nothing with that id. A result is kept for an hour; make the call again.")
+
+    def whole(self, handle: str, owner: str) -> Result:
+        page = self.page(handle, "", owner)
+        body = _body(page)
+        while "cursor" in page:
+            cut_at, page = page["partial"]["cutAt"], self.page(handle, page["cursor"], owner)
+            join(body, _body(page), cut_at)
+        return {"status": "ok", **body}
+
+    def open_work(self, owner: str) -> list[dict[str, Any]]:
+        return [
+            {"id": record.key, "kind": "result", "pages": len(record.value["offsets"]) - 1}
+            for record in self._records.scan(_group(owner))
+        ]
+
+    def _sweep(self) -> None:
+        if (now := time.time()) - self._swept > _SWEEP_SECONDS:
+            self._swept = now
+            for key in self._blobs.keys("results/"):
+                if key < f"results/{int(now)}":
+                    self._blobs.delete(key)
+
+
+def _body(result: Result) -> dict[str, Any]:
+    return {key: result[key] for key in _PAGED if key in result}
+
+
+def _group(owner: str) -> str:
+    return f"results/{owner}"
+
+
+def _page(handle: str, stored: dict[str, Any], number: int, value: dict[str, Any], cut_at: Any) -> Result:
+    partial = {"page": number, "pages": len(stored["offsets"]) - 1, "totalBytes": stored["bytes"]}
+    if cut_at is None:
+        return {"id": handle, **value, "partial": partial}
+    return {
+        "id": handle,
+        **value,
+        "partial": {**partial, "cutAt": cut_at},
+        "cursor": str(number + 1),
+        "next": "Call status with this id and cursor for the next page, or ask again for less with select or a filter.",
+    }

@@ -1,0 +1,45 @@
+"""`status` without an id: the accounts that the caller can reach, and their rights in each."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from cloud_pilot.errors import PilotError
+from cloud_pilot.gate.admission import region_for
+from cloud_pilot.gate.gate import Gate
+from cloud_pilot.gate.policy import policy_of
+from cloud_pilot.gate.run import Run
+from cloud_pilot.tools.envelope import Result
+
+
+def overview(gate: Gate, run: Run) -> Result:
+    """Each configured account is asked who we are, so broken credentials show here with their remedy."""
+    accounts = gate.accounts
+
+    def describe(index: int) -> dict[str, Any]:
+        account = accounts.configured[index]
+        config = account.config
+        described: dict[str, Any] = {"name": account.name, "provider": config.type, "mode": config.mode}
+        try:
+            policy = policy_of(config, gate.library.get(config.type, run.deadline))
+            described["region"] = region_for(account, None, policy, accounts.adapter(config.type))
+            if config.mode != "read-only":
+                described.update(approval=policy.approval, dryRunPolicy=config.dry_run_policy)
+            rules = {
+                "allowSecrets": config.allow_secrets,
+                "allowedServices": list(config.allowed_services),
+                "blockedActions": list(config.blocked_actions),
+                "allowedRegions": list(config.allowed_regions),
+            }
+            described.update((key, value) for key, value in rules.items() if value)
+            identity = accounts.identity(account, run)
+        except PilotError as error:
+            run.warn(f"Account {account.name} cannot be used now; its error says why.", kind="unusable")
+            return {**described, "error": error.as_json()}
+        return {**described, "id": identity.account_id, "identity": identity.principal}
+
+    with ThreadPoolExecutor(32) as threads:
+        listed = list(threads.map(describe, range(len(accounts.configured))))
+    for member in accounts.all(None, run, lambda _, error: run.warn(error.message)):
+        if member.parent:
+            listed.append({"name": member.name, "id": member.id, "policyOf": member.parent.name})
+    return {"caller": run.caller, "accounts": listed}

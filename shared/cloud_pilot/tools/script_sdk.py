@@ -1,0 +1,161 @@
+"""What stands behind `sdk` in a script."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from cloud_pilot.errors import CloudError, InputError, LimitError, PilotError
+from cloud_pilot.gate import targets, waiting
+from cloud_pilot.gate.gate import Gate
+from cloud_pilot.gate.request import Answer, Request
+from cloud_pilot.gate.run import Run
+from cloud_pilot.parsing import parse
+from cloud_pilot.tools.lanes import Lanes
+
+CALLS_AT_ONCE = 64
+_SECONDS_FOR_STRAGGLERS = 0.5
+
+
+@dataclass(frozen=True)
+class Each(Request):
+    accounts: tuple[str, ...] | None = None
+    regions: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Wait(Request):
+    action: str = field(metadata={"also": ["waiter", "until", "operation"]})
+    timeout_ms: float = 840_000
+
+
+class ScriptSdk:
+    """The sandbox's host for one script. `defaults` has the provider, account and region that the tool was given."""
+
+    def __init__(self, gate: Gate, run: Run, defaults: Request, threads: Executor, max_calls: int) -> None:
+        self._gate = gate
+        self._run = run
+        self._defaults = defaults
+        self._max_calls = max_calls
+        self._count = 0
+        self._lock = threading.Lock()
+        self._calls = Lanes(threads, CALLS_AT_ONCE)
+        # A wait or a fan-out holds its lane while its own calls run, so they cannot share lanes with those.
+        self._waits = Lanes(threads, CALLS_AT_ONCE)
+
+    def __call__(self, method: str, argument: Any) -> Future[Any]:
+        self._spend(1)
+        if method == "each":
+            return self._waits.submit(partial(self._each, argument))
+        if method == "wait":
+            return self._waits.submit(partial(self._settle, Wait, argument, self._wait))
+        return self._calls.submit(partial(self._settle, Request, argument, self._call))
+
+    def close(self) -> None:
+        """Nothing more is sent. A write that is on its way gets a moment, so that its outcome can be reported."""
+        grace = max(self._run.deadline.remaining(), _SECONDS_FOR_STRAGGLERS)
+        self._run.deadline.stop(LimitError("The script had ended, so this call was not sent.", code="stopped"))
+        if self._run.changes:
+            self._calls.wait_until_idle(grace)
+
+    def _spend(self, calls: int) -> None:
+        with self._lock:
+            self._count += calls
+            if self._count > self._max_calls:
+                error = LimitError(
+                    f"The script asked for more than {self._max_calls} calls. Filter in the request, or split it up.",
+                    code="call_limit",
+                )
+                self._run.deadline.stop(error)
+                raise error
+
+    def _parse(self, cls: type[Any], argument: Any) -> Any:
+        request, defaults = parse(cls, argument), self._defaults
+        if request.provider not in (None, defaults.provider or request.provider):
+            return request
+        return replace(
+            request,
+            provider=request.provider or (None if request.account else defaults.provider),
+            account=request.account or defaults.account,
+            region=request.region or defaults.region,
+        )
+
+    def _call(self, request: Request) -> Answer:
+        return self._gate.call(request, self._run)
+
+    def _wait(self, request: Wait) -> Answer:
+        return waiting.wait(self._gate, request, self._run, request.timeout_ms / 1000)
+
+    def _settle(self, cls: type[Request], argument: Any, act: Callable[[Any], Answer]) -> dict[str, Any]:
+        request = None
+        try:
+            request = self._parse(cls, argument)
+            answer = act(request)
+        except PilotError as error:
+            self._note(request, error)
+            metadata = {}
+            if isinstance(error, CloudError) and error.status:
+                metadata = {"httpStatus": error.status, "requestId": error.request_id}
+            failure = {"success": False, "data": None, "error": error.as_json(), "metadata": metadata}
+            return {**failure, "requiresDryRun": True} if error.code == "needs_dry_run" else failure
+        return {"success": True, "data": answer.data, "error": None, "metadata": answer.metadata}
+
+    def _each(self, argument: Any) -> dict[str, Any]:
+        results: list[dict[str, Any]] = []
+        failed: list[dict[str, Any]] = []
+
+        def fail(request: Request | None, error: PilotError) -> None:
+            self._note(request, error)
+            where = {"account": request.account, "region": request.region} if request else {}
+            failed.append({"account": None, "region": None, **where, "error": error.as_json()})
+
+        each = None
+        try:
+            each = self._parse(Each, argument)
+            if () in (each.accounts, each.regions):
+                raise InputError('accounts and regions cannot be empty. Give "*" or a list, or leave one out.')
+            names, unlisted = targets.account_names(self._gate, each, each.accounts, self._run)
+        except PilotError as error:
+            fail(each, error)
+            return {"results": results, "failed": failed}
+        for name, problem in unlisted:
+            fail(replace(each, account=name), problem)
+        self._spend(len(names) - 1)
+        spreads = [
+            (request, self._calls.submit(partial(self._spread, request, each.regions)))
+            for request in (replace(each, account=name) for name in names)
+        ]
+        for in_account, spread in spreads:
+            try:
+                calls = spread.result()
+            except PilotError as error:
+                fail(in_account, error)
+                continue
+            for request, call in calls:
+                try:
+                    answer = call.result()
+                except PilotError as error:
+                    fail(request, error)
+                    continue
+                incomplete: dict[str, Any] = {
+                    key: answer.metadata[key] for key in ("truncated", "nextParams") if key in answer.metadata
+                }
+                results.append(
+                    {"account": request.account, "region": request.region, "data": answer.data, **incomplete}
+                )
+        return {"results": results, "failed": failed}
+
+    def _spread(self, request: Request, regions: tuple[str, ...] | None) -> list[tuple[Request, Future[Answer]]]:
+        names = targets.region_names(self._gate, request, regions, self._run)
+        self._spend(len(names) - 1)
+        requests = [replace(request, region=name) for name in names]
+        return [(each, self._calls.submit(partial(self._call, each))) for each in requests]
+
+    def _note(self, request: Request | None, error: PilotError) -> None:
+        """The caller hears of each failure even if the script ignores it."""
+        what = f"{request.service}:{request.action}"[:150] if request else "An sdk call"
+        where = "/".join(filter(None, (request.account, request.region))) if request else ""
+        text = f"{what}{f' in {where}' if where else ''} failed with {error.code}: {error.message}"
+        self._run.warn(text, kind=f"{what} {error.code}")
