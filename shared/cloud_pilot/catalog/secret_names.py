@@ -1,0 +1,41 @@
+"""Whether the name of a field, variable or label says that its value is a secret, in any cloud."""
+
+import tomllib
+from functools import cache, lru_cache
+from pathlib import Path
+
+from cloud_pilot.catalog.naming import words
+
+# Only the end of a name decides, so a long one costs no more than a short one.
+_TAIL = 80
+
+
+@cache
+def _vocabulary() -> dict[str, tuple[str, ...]]:
+    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return {name: tuple(text.split()) for name, text in data.items()}
+
+
+def is_secret_name(name: str) -> bool:
+    """True of `DB_PASSWORD` and `clientSecret`; false of `SecretArn`, `PasswordLastUsed` and `NextToken`."""
+    return _is_secret(name[-_TAIL:])
+
+
+def is_paging_name(name: str) -> bool:
+    return "".join(words(name[-_TAIL:])).endswith(_vocabulary()["paging"])
+
+
+@lru_cache(8192)
+def _is_secret(name: str) -> bool:
+    known = _vocabulary()
+    parts = words(name)
+    while parts:
+        joined = "".join(parts)
+        if joined.endswith(known["plain"] + known["paging"]):
+            return False
+        if joined.endswith(known["endings"]) or parts[-1] in known["last_words"]:
+            return parts[0] not in known["switches"]
+        last = parts.pop()
+        if last not in known["forms"] and not last.isdigit():
+            break
+    return False
