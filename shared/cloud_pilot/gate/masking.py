@@ -1,21 +1,148 @@
-"""Replaces secret values with a mask."""
+"""Replaces secret values with a mask: those that a shape declares, and those that a name or their form gives away."""
 
+import base64
+from functools import cache
 from typing import Any
+from urllib.parse import quote, quote_plus
 
-from cloud_pilot.catalog.model import Shapes
+from cloud_pilot.catalog.model import Shape, Shapes
+from cloud_pilot.catalog.secret_names import is_paging_name, is_secret_name
+from cloud_pilot.gate.secret_text import MASK, is_stand_in, knowledge, scrub
+from cloud_pilot.jsontext import BASE64_KEY
 
-MASK = "[masked by cloud-pilot]"
+__all__ = ["MASK", "contains_mask", "mask", "mask_text"]
+
+_UNTYPED = Shape("any")
+_DEEPEST = 150
+_SHORTEST_RECOGNISABLE = 6
 
 
 def mask(value: Any, shape: str, shapes: Shapes) -> tuple[Any, list[str]]:
-    """`value` with its secrets masked, and the secrets that were taken out. `value` itself is not changed."""
-    return value, []
+    """`value` with its secrets masked, and the secrets that were taken out. `value` itself is not changed.
+
+    `shape` may be empty, or describe only part of the value. Whatever is nested too deep to inspect is masked.
+    """
+    walk = _Walk(shapes)
+    return walk.visit(value, shape, 0), walk.removed
 
 
 def mask_text(text: str) -> str:
     """Free text, with whatever is recognisably a secret masked."""
-    return text
+    return scrub(text, [])
 
 
 def contains_mask(value: Any) -> bool:
+    """Whether the mask is in any key, string or bytes: as it is, URL-encoded, or in unwrapped base64."""
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += (*item, *item.values())
+        elif isinstance(item, list | tuple):
+            pending += item
+        elif isinstance(item, str | bytes | bytearray) and len(item) >= len(MASK):
+            text = item if isinstance(item, str) else item.decode("latin-1")
+            if any(form in text for form in _forms_of_mask()):
+                return True
     return False
+
+
+@cache
+def _forms_of_mask() -> set[str]:
+    # Base64 has three spellings, by where the mask starts. The groups at each end depend on its neighbours.
+    encoded = (base64.b64encode(b" " * offset + MASK.encode()).decode()[4:-4] for offset in range(3))
+    words = MASK.strip("[]")
+    return {MASK, quote(words), quote_plus(words), *encoded}
+
+
+@cache
+def _pair_values() -> frozenset[str]:
+    return frozenset(knowledge()["pairs"]["values"])
+
+
+def _is_secret_pair(fields: dict[str, Any]) -> bool:
+    pairs = knowledge()["pairs"]
+    return any(
+        isinstance(text, str)
+        and ((key in pairs["names"] and is_secret_name(text)) or text in pairs["flags"].get(key, ()))
+        for key, text in fields.items()
+    )
+
+
+class _Walk:
+    def __init__(self, shapes: Shapes) -> None:
+        self.removed: list[str] = []
+        self._shapes = shapes
+        self._pair_values = _pair_values()
+        # Most strings of a long listing occur many times.
+        self._clean: set[str] = set()
+
+    def visit(self, value: Any, shape: str, depth: int) -> Any:
+        if isinstance(value, str):
+            return self._text(value)
+        if depth > _DEEPEST:
+            return self._hide(value, depth, certain=True)
+        if isinstance(value, dict):
+            return self._fields(value, self._shapes(shape) if shape else _UNTYPED, depth + 1)
+        if isinstance(value, list | tuple):
+            item = self._shapes(shape).item if shape and value else ""
+            return [self.visit(each, item, depth + 1) for each in value]
+        if isinstance(value, bytes | bytearray):
+            return scrub(value.decode("latin-1"), self.removed).encode("latin-1")
+        return value
+
+    def _text(self, text: str) -> str:
+        if len(text) < _SHORTEST_RECOGNISABLE or text in self._clean:
+            return text
+        masked = scrub(text, self.removed)
+        if masked is text:
+            self._clean.add(text)
+        return masked
+
+    def _fields(self, fields: dict[str, Any], shape: Shape, depth: int) -> dict[str, Any]:
+        paired = not self._pair_values.isdisjoint(fields) and _is_secret_pair(fields)
+        members, result = shape.members, {}
+        for key, value in fields.items():
+            member = members.get(key)
+            if member and member.secret:
+                result[key] = self._hide(value, depth, certain=True)
+            elif (paired and key in self._pair_values) or (not member and _names_secret(key, value)):
+                result[key] = self._hide(value, depth, certain=False)
+            elif isinstance(value, str):
+                count = len(self.removed)
+                result[key] = self._text(value)
+                # A paging token can look like any other token, and a listing would stop without it.
+                if len(self.removed) > count and is_paging_name(key):
+                    result[key] = value
+                    del self.removed[count:]
+            else:
+                result[key] = self.visit(value, member.shape if member else shape.item, depth)
+        return result
+
+    def _hide(self, value: Any, depth: int, *, certain: bool) -> Any:
+        """Masks every leaf. Where only a name suggests a secret, what merely points to one is kept."""
+        if value is None or isinstance(value, bool) or value in ("", b"", MASK):
+            return value
+        if depth > _DEEPEST:
+            self.removed.append(MASK)
+            return MASK
+        if isinstance(value, list | tuple):
+            return [self._hide(each, depth + 1, certain=certain) for each in value]
+        if isinstance(value, dict):
+            if value.keys() == {BASE64_KEY}:
+                return self._hide(value[BASE64_KEY], depth + 1, certain=True)
+            untyped = knowledge()["untyped"]
+            if not certain and any(key in value for key in untyped["declarations"]):
+                declared = {key: value[key] for key in untyped["declared_values"] if key in value}
+                rest = self.visit({key: each for key, each in value.items() if key not in declared}, "", depth)
+                return {**value, **rest, **self._hide(declared, depth, certain=False)}
+            return {key: self._hide(each, depth + 1, certain=certain) for key, each in value.items()}
+        text = value.decode(errors="replace") if isinstance(value, bytes | bytearray) else str(value)
+        if not certain and is_stand_in(text):
+            return value
+        self.removed.append(text)
+        return MASK
+
+
+def _names_secret(key: str, value: Any) -> bool:
+    return is_secret_name(key) or (isinstance(value, dict) and key in knowledge()["untyped"]["variables"])
