@@ -1,16 +1,34 @@
+import json
+import os
 import subprocess
 import sys
-from pathlib import Path
+import urllib.request
+from contextlib import ExitStack
+from functools import cache
 
+import boto3
 import pytest
 from hypothesis import settings
 
 from cloud_pilot.catalog.freshness import open_current
-
-ROOT = Path(__file__).parent.parent
+from cloud_pilot.config.load import load
+from cloud_pilot.pilot import Pilot
+from mcp_edge.server import build_server
+from tests.harness.agent import connected
+from tests.harness.processes import CLOUD_PILOT, ROOT, isolate_environment, moto_server
+from tests.harness.wire import Wire
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
+
+INSTALL_ENV = dict(os.environ)
+isolate_environment()
+
+
+@pytest.fixture(scope="session")
+def install_env():
+    """The environment as it was, for the tests that install packages."""
+    return INSTALL_ENV
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +52,91 @@ def shared_material():
     if not (folder / "search").is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def moto():
+    with moto_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def aws(moto):
+    """boto3 straight to moto, to set an account up and to see what really happened in it."""
+    return cache(lambda service, region="us-east-1": boto3.client(service, region, endpoint_url=moto))
+
+
+@pytest.fixture
+def wire(moto):
+    """An empty cloud, and everything that cloud-pilot sends to it."""
+    urllib.request.urlopen(urllib.request.Request(f"{moto}/moto-api/reset", method="POST")).close()
+    wire = Wire(moto)
+    yield wire
+    wire.close()
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLOUD_PILOT_HOME", str(tmp_path / "home"))
+    (tmp_path / "home").mkdir()
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def configure(home, wire, cache_dir):
+    """Writes config.yaml. Keyword arguments describe the one account, unless `providers` lists several."""
+
+    def write(*, providers=None, config=None, **account):
+        entries = [
+            {"type": "aws", "region": "us-east-1", "endpoint": wire.url, **each} for each in providers or [account]
+        ]
+        document = {"providers": entries, "specs": {"cacheDir": str(cache_dir)}, **(config or {})}
+        (home / "config.yaml").write_text(json.dumps(document))
+
+    return write
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def connect(configure, stack):
+    """Starts a server in this process with the given configuration, and connects a client to it."""
+
+    def start(caller="tester", **configuration):
+        configure(**configuration)
+        return stack.enter_context(connected(build_server(Pilot(load()), lambda _: caller)))
+
+    return start
+
+
+@pytest.fixture
+def reader(connect):
+    return connect()
+
+
+@pytest.fixture
+def admin(connect):
+    """An agent whose writes need neither a dry run nor an approval."""
+    return connect(mode="full", dryRunPolicy="optional")
+
+
+@pytest.fixture
+def cli(home):
+    def run(*arguments, **options):
+        options.setdefault("input", "")
+        return subprocess.run([CLOUD_PILOT, *arguments], capture_output=True, text=True, timeout=120, **options)
+
+    return run
+
+
+@pytest.fixture
+def audit(home):
+    def records(**where):
+        lines = map(json.loads, (home / "audit.jsonl").read_text().splitlines())
+        return [record for record in lines if where.items() <= record.items()]
+
+    return records
