@@ -4,10 +4,9 @@ import re
 
 from cloud_pilot.errors import LimitError, ScriptError
 from cloud_pilot.sandbox.limits import KB, MAX_CODE_BYTES, MAX_CONTAINERS, MAX_ERROR_CHARS, MAX_MESSAGE_BYTES, MB
+from cloud_pilot.sandbox.lines import suspects
 
 _MAX_QUOTE_CHARS = 200
-_SCRIPT_FRAME = re.compile(r"\beval_script:(\d{1,9}):")
-_BARE_THROW = re.compile(r"\bthrow\b(?!\s+new\s+\w*Error\b)")
 _IMPORT = re.compile(r"\s*(import|export)\b")
 
 _NO_MODULES = "Scripts have no modules. Call the cloud with sdk.request({service, action, params})."
@@ -28,28 +27,21 @@ _HINTS = {
 def locate(code: str, text: str, stack: str) -> str:
     """The guest's account of an error, with the line of `code` that it came from."""
     lines = code.rstrip().split("\n")
-    # The engine puts an unclosed bracket on the line after the last.
-    number = min(_line_number(lines, stack), len(lines))
     message = _shorten(text, MAX_ERROR_CHARS)
-    if not number:
-        hint = _hint(text, "") or ("" if stack else "To get a line number, throw new Error(...).")
-        return f"{message}\n{hint}".rstrip()
-    line = lines[number - 1].strip()
-    return f"{message}\nat line {number}: {_shorten(line, _MAX_QUOTE_CHARS)}\n{_hint(text, line)}".rstrip()
+    quotes = {number: lines[number - 1].strip() for number in suspects(lines, message, stack)}
+    places = [f"at line {number}: {_shorten(line, _MAX_QUOTE_CHARS)}" for number, line in quotes.items()]
+    hint = _hint(message, next(iter(quotes.values()), ""))
+    if not (places or hint or stack):
+        hint = "To get a line number, throw new Error(...)."
+    return "\n".join(filter(None, [message, "\nor ".join(places), hint]))
 
 
-def _line_number(lines: list[str], stack: str) -> int:
-    if frame := _SCRIPT_FRAME.search(stack):
-        return int(frame[1])
-    # A value that is not an Error has no stack, but often only one line can have thrown it.
-    throws = [number for number, line in enumerate(lines, 1) if _BARE_THROW.search(line)]
-    return throws[0] if len(throws) == 1 and not stack and not any("reject" in line for line in lines) else 0
-
-
-def _hint(text: str, line: str) -> str:
-    if text.startswith("SyntaxError") and _IMPORT.match(line):
+def _hint(message: str, line: str) -> str:
+    if message.startswith("SyntaxError") and _IMPORT.match(line):
         return _NO_MODULES
-    return next((hint for pattern, hint in _HINTS.items() if re.search(pattern, text[:MAX_ERROR_CHARS])), "")
+    if message.startswith("SyntaxError") and "'}'" in message:
+        return "Check that the brackets are balanced."
+    return next((hint for pattern, hint in _HINTS.items() if re.search(pattern, message)), "")
 
 
 def _shorten(text: str, limit: int) -> str:

@@ -10,6 +10,9 @@ import wasmtime
 from cloud_pilot.errors import UnavailableError
 from cloud_pilot.sandbox import compiled, limits
 
+INBOX_OFFSET = 16
+INBOX_BYTES = 32 * limits.KB
+
 _PRELUDE = ("values", "text", "url", "clone", "console", "timers", "random", "bridge")
 _LOG_MARK = bytes(0xFF - 7 * i for i in range(32))
 
@@ -24,8 +27,8 @@ class Image:
     memory: bytes
     bridge: int
     """The handle of the prelude's bridge function."""
-    slot: int
-    """The address of four bytes through which handles pass."""
+    mailbox: int
+    """The address of the block that driver.wat describes."""
     log: int
     """The address of the console's text, which follows its counters."""
 
@@ -52,16 +55,16 @@ def build_image(cache_dir: Path) -> Image:
     with new_store(engine) as store:
         guest = instantiate_guest(store, wasmtime.Module.deserialize(engine, guest_code))
         source = _prelude()
-        slot = guest["qjs_alloc"](store, 4)
+        mailbox = guest["qjs_alloc"](store, INBOX_OFFSET + INBOX_BYTES)
         address = guest["qjs_alloc"](store, len(source))
         guest["memory"].write(store, source, address)
-        if guest["eval_code"](store, address, len(source), slot):
+        if guest["eval_code"](store, address, len(source), mailbox):
             raise UnavailableError("The script engine did not start. Reinstall cloud-pilot.")
         guest["qjs_free"](store, address, len(source))
         guest["qjs_free"](store, guest["qjs_alloc"](store, _HEADROOM), _HEADROOM)
         memory = bytes(guest["memory"].read(store))
-    bridge = int.from_bytes(memory[slot : slot + 4], "little")
-    return Image(guest_code, compiled.driver_code(cache_dir), memory, bridge, slot, memory.index(_LOG_MARK))
+    bridge = int.from_bytes(memory[mailbox : mailbox + 4], "little")
+    return Image(guest_code, compiled.driver_code(cache_dir), memory, bridge, mailbox, memory.index(_LOG_MARK))
 
 
 def _prelude() -> bytes:

@@ -7,7 +7,7 @@ from typing import Any
 import wasmtime
 
 from cloud_pilot.sandbox import compiled, faults
-from cloud_pilot.sandbox.image import Image, instantiate_guest, new_store
+from cloud_pilot.sandbox.image import INBOX_BYTES, INBOX_OFFSET, Image, instantiate_guest, new_store
 from cloud_pilot.sandbox.limits import MAX_LOG_BYTES, MAX_LOG_LINES, MAX_MESSAGE_BYTES
 
 _PAGE = 65536
@@ -34,7 +34,7 @@ class Machine:
         offered = {
             **guest,
             "bridge": wasmtime.Global(store, constant, image.bridge),
-            "slot": wasmtime.Global(store, constant, image.slot),
+            "mailbox": wasmtime.Global(store, constant, image.mailbox),
         }
         imports = [offered[wanted.name] for wanted in self._driver.imports]
         driver: Any = wasmtime.Instance(store, self._driver, imports).exports(store)
@@ -42,6 +42,7 @@ class Machine:
         self._memory: wasmtime.Memory = guest["memory"]
         self._memory.grow(store, len(image.memory) // _PAGE - self._memory.size(store))
         self._base = ctypes.addressof(self._memory.data_ptr(store).contents)
+        self._envelope = (ctypes.c_uint32 * 2).from_address(self._base + image.mailbox + 4)
         self._trapped = False
         ctypes.memmove(self._base, image.memory, len(image.memory))
 
@@ -49,7 +50,7 @@ class Machine:
         """Leaves nothing of the last script.
 
         Between calls that returned, all of the guest's state is in its memory, so overwriting every byte is as good as
-        a new instance and far cheaper. Memory cannot shrink, and a trap leaves the stack pointer where it was.
+        a new instance and far cheaper. But memory cannot shrink, and a trap leaves the stack pointer astray.
         """
         if self._trapped or self._memory.data_len(self._store) != len(self._image.memory):
             self._store.close()
@@ -83,19 +84,25 @@ class Machine:
 
     def _turn(self, entry: wasmtime.Func, data: bytes) -> bytes:
         try:
-            address = self._allocate(self._store, len(data))
-            ctypes.memmove(self._locate(address % 2**32, len(data)), data, len(data))
-            length, address = divmod(entry(self._store, address, len(data)) % 2**64, 2**32)
+            if len(data) <= INBOX_BYTES:
+                address = self._image.mailbox + INBOX_OFFSET
+            else:
+                address = self._allocate(self._store, len(data)) % 2**32
+            ctypes.memmove(self._locate(address, len(data)), data, len(data))
+            self._envelope[:] = [address, len(data)]
+            entry(self._store)
         except (wasmtime.Trap, wasmtime.WasmtimeError) as trap:
             self._trapped = True
             raise self._explain(trap) from None
+        address, length = self._envelope[:]
         if length > MAX_MESSAGE_BYTES:
             raise faults.output_too_large()
         return ctypes.string_at(self._locate(address, length), length)
 
     def _locate(self, address: int, length: int) -> int:
         """The host's address for a range that the guest named."""
-        if not address or address + length > self._memory.data_len(self._store):
+        end = address + length
+        if not address or (end > len(self._image.memory) and end > self._memory.data_len(self._store)):
             raise faults.engine_failed()
         return self._base + address
 

@@ -10,7 +10,7 @@ from cloud_pilot.deadline import Deadline
 from cloud_pilot.sandbox.image import build_image
 from cloud_pilot.sandbox.machine import Machine
 
-# A machine holds about 6 MB and takes a few milliseconds to make.
+# A machine holds about 5 MB and takes about 5 ms to make.
 _MAX_IDLE = 4
 _WATCH_SECONDS = 0.025
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -33,10 +34,12 @@ class Run:
         self._deadline = deadline
         self._returned = False
         self._late_error: str | None = None
-        self._timer_due: float | None = None
+        self._timer_due = math.inf
         self._pending: dict[int, tuple[Future[Any], int]] = {}
         self._pending_bytes = 0
-        self._finished: SimpleQueue[int] = SimpleQueue()
+        # Ids of finished calls, and None for a due timer. They share one queue, so that neither starves the other.
+        self._ready: SimpleQueue[int | None] = SimpleQueue()
+        self._timer_queued = False
         self._failed: Future[Any] | None = None
 
     def finish(self, start_event: bytes) -> None:
@@ -56,7 +59,7 @@ class Run:
         self._read(self._machine.start(start_event))
         while self._pending or not self._returned:
             self._read(self._machine.resume(self._next_event()))
-        if self._timer_due is not None:
+        if self._timer_due < math.inf:
             self.warnings.append("The script returned while a timer or sleep was pending. What followed it never ran.")
 
     def _end_at_deadline(self) -> None:
@@ -100,7 +103,7 @@ class Run:
                 case ["late", str(text), str(stack)] if self._late_error is None:
                     self._late_error = faults.locate(self._code, text, stack)
                 case ["idle", None]:
-                    self._timer_due = None
+                    self._timer_due = math.inf
                     return
                 case ["idle", int(delay) | float(delay)] if abs(delay) <= 2**32:
                     self._timer_due = time.monotonic() + delay / 1000
@@ -120,25 +123,31 @@ class Run:
         def on_done(done: Future[Any]) -> None:
             if self._failed is None and not done.cancelled() and done.exception():
                 self._failed = done
-            self._finished.put(call_id)
+            self._ready.put(call_id)
 
         future.add_done_callback(on_done)
 
     def _next_event(self) -> bytes:
-        if not self._pending and self._timer_due is None:
+        if not self._pending and self._timer_due == math.inf:
             raise faults.never_settles()
         while True:
             self._check()
-            wait = min(_POLL_SECONDS, self._deadline.remaining())
-            if self._timer_due is not None:
-                wait = max(0.0, min(wait, self._timer_due - time.monotonic()))
+            if not self._timer_queued and not self._until_timer():
+                self._timer_queued = True
+                self._ready.put(None)
             try:
-                call_id = self._finished.get(timeout=wait)
+                call_id = self._ready.get(timeout=min(_POLL_SECONDS, self._deadline.remaining(), self._until_timer()))
             except Empty:
-                if self._timer_due is not None and self._timer_due <= time.monotonic():
-                    return messages.TIMER_EVENT
-            else:
-                self._check()
+                continue
+            self._check()
+            if call_id is not None:
                 future, size = self._pending.pop(call_id)
                 self._pending_bytes -= size
                 return messages.answer_event(call_id, future.result())
+            self._timer_queued = False
+            # The script may have cleared the timer while it was in the queue.
+            if not self._until_timer():
+                return messages.TIMER_EVENT
+
+    def _until_timer(self) -> float:
+        return max(0.0, self._timer_due - time.monotonic())

@@ -46,6 +46,7 @@ function toJson(root, name, exact) {
       return Object.fromEntries(value);
     }
     if (value instanceof Set || value instanceof Iterator || isView(value)) return [...value];
+    if (value instanceof Number && !isFinite(+value)) return named(key, toText(value));
     if (value instanceof RegExp || value instanceof URLSearchParams) return toText(value);
     return isError(value) ? { name: value.name, message: value.message } : value;
   }
