@@ -39,6 +39,8 @@ class Lanes:
                     self._changed.notify_all()
                     return
                 future, work = self._queue.popleft()
+            if not future.set_running_or_notify_cancel():
+                continue
             try:
                 future.set_result(work())
             except BaseException as error:  # noqa: BLE001 - it is raised again in whoever waits for the future
