@@ -1,16 +1,120 @@
 """Writes the search index into a catalog file as it is compiled."""
 
+import math
 import sqlite3
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
 
+from cloud_pilot import jsontext
 from cloud_pilot.catalog.model import ServiceSpec
+from cloud_pilot.catalog.search.documents import Describer
+from cloud_pilot.catalog.search.language import Language
+from cloud_pilot.catalog.search.tables import ID_TYPE, PRODUCT, SCHEMA, THING
+from cloud_pilot.catalog.search.vocabulary import read_vocabulary
+from cloud_pilot.catalog.search.words import key, near_spellings, stem, words
+
+_SYNONYM = 0.85
+_WORDS_APART = 0.85
+# A term with more operations than this keeps only those that it speaks for strongly. This bounds the cost of a query.
+_COMMON = 1000
+_STRONG = 50
+_WELL_USED = 70
+
+_Postings = dict[int, int]
+"""Strengths by operation id."""
 
 
 class IndexWriter:
     def __init__(self, db: sqlite3.Connection, provider: str) -> None:
         self._db = db
+        self._vocabulary = read_vocabulary(provider)
+        self._language = Language(**self._vocabulary.language)
+        self._describer = Describer(self._vocabulary, self._language)
+        self._postings: defaultdict[str, _Postings] = defaultdict(dict)
+        self._ids: dict[tuple[str, str], int] = {}
+        self._things: set[str] = set()
+        # Ids start at 1.
+        self._priors = bytearray(1)
+        self._verb_groups = bytearray(1)
+        for statement in SCHEMA:
+            db.execute(statement)
 
     def add(self, spec: ServiceSpec, first_id: int) -> None:
         """Indexes one service, whose operations have the ids from `first_id` on, in order."""
+        for number, document in enumerate(self._describer.documents(spec), first_id):
+            for term, strength in document.terms.items():
+                self._postings[term][number] = strength
+            verb, name = document.titles[0]
+            if document.prior >= _WELL_USED:
+                self._things.add(" ".join(term for term, share in name.items() if share))
+            self._ids[spec.service.name, spec.operations[number - first_id].name] = number
+            self._priors.append(document.prior)
+            self._verb_groups.append(self._language.groups.index(self._language.senses(verb)[0]))
+            self._db.execute("INSERT INTO search_titles VALUES (?, ?)", (number, jsontext.dumps(document.titles)))
 
     def finish(self) -> None:
         """Writes whatever needs the whole catalog."""
+        settings = jsontext.dumps(self._vocabulary.language), self._priors, self._verb_groups
+        self._db.execute("INSERT INTO search_settings VALUES (?, ?, ?)", settings)
+        self._db.executemany("INSERT INTO search_terms VALUES (?, ?, ?, ?, ?, ?)", self._term_rows())
+        self._db.executemany("INSERT INTO search_spellings VALUES (?, ?, ?)", self._spelling_rows())
+        for form, targets in self._vocabulary.commands.items():
+            ids = [self._ids[target] for target in targets if target in self._ids]
+            self._db.execute("INSERT INTO search_commands VALUES (?, ?)", (" ".join(words(form)), jsontext.dumps(ids)))
+
+    def _term_rows(self) -> Iterator[tuple[Any, ...]]:
+        synonyms = defaultdict(list)
+        for said, meant in self._vocabulary.synonyms:
+            synonyms[key(words(said))].append(key(words(meant)))
+        for term in sorted({*self._postings, *self._describer.phrases}):
+            postings = self._literal(term)
+            meanings: dict[str, float] = {}
+            for synonym in synonyms.get(term, ()):
+                _merge(postings, self._postings.get(synonym, {}), _SYNONYM)
+                meanings |= dict.fromkeys(self._words(synonym), _SYNONYM)
+            meanings |= dict.fromkeys([*self._words(term), *self._describer.joined.get(term, ())], 1)
+            if not postings:
+                continue
+            weight = self._weight(postings)
+            if len(postings) > _COMMON:
+                postings = {number: strength for number, strength in postings.items() if strength >= _STRONG}
+            ids = sorted(postings)
+            kind = self._kind(term, synonyms.get(term, []))
+            yield term, weight, kind, jsontext.dumps(meanings), array(ID_TYPE, ids), bytes(map(postings.__getitem__, ids))
+
+    def _weight(self, postings: _Postings) -> float:
+        """Inverse document frequency, less for a term that is nowhere more than mentioned."""
+        frequency = sum(postings.values()) / 100
+        return math.log(1 + len(self._priors) / (frequency + 20)) * math.sqrt(max(postings.values()) / 100)
+
+    def _kind(self, term: str, synonyms: list[str]) -> str:
+        if term in self._describer.products:
+            return PRODUCT
+        return "" if self._things.isdisjoint([term, *synonyms]) else THING
+
+    def _words(self, term: str) -> list[str]:
+        if term not in self._describer.phrases:
+            return [term]
+        return [stem(word) for word in self._describer.phrases[term] if word not in self._language.filler]
+
+    def _literal(self, term: str) -> _Postings:
+        """A query treats a phrase as one term, so the phrase must also find what its words would have found."""
+        postings = dict(self._postings.get(term, {}))
+        if len(parts := self._words(term)) > 1:
+            sums: Counter[int] = Counter()
+            for part in parts:
+                sums.update(self._postings.get(part, {}))
+            _merge(postings, sums, _WORDS_APART / len(parts))
+        return postings
+
+    def _spelling_rows(self) -> list[tuple[str, str, int]]:
+        uses = self._describer.spellings.copy()
+        uses.update({word: 500 for phrase in self._describer.phrases.values() for word in phrase})
+        return sorted((near, word, use) for word, use in uses.items() if len(word) > 2 for near in near_spellings(word))
+
+
+def _merge(postings: _Postings, more: _Postings, factor: float) -> None:
+    for number, strength in more.items():
+        postings[number] = max(postings.get(number, 0), round(strength * factor))

@@ -1,0 +1,35 @@
+"""Recognises a query that spells out an operation, a command line, a permission or a resource type."""
+
+import re
+
+from cloud_pilot.catalog.file import Catalog
+from cloud_pilot.catalog.search.tables import read_commands, read_named
+from cloud_pilot.catalog.search.words import name_words, words
+from cloud_pilot.spelling import fold
+
+_IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_MOST_IDENTIFIERS = 16
+_LONGEST_COMMAND = 8
+
+_COMMAND = 2.0
+_NEXT_IN_COMMAND = 0.3
+_NAME = 0.6
+
+
+def exact_matches(catalog: Catalog, text: str) -> dict[int, float]:
+    """What to add to the score of each operation that is named. Namesakes tie, and the rest of the query decides."""
+    names = set()
+    for identifier in _IDENTIFIER.findall(text)[:_MOST_IDENTIFIERS]:
+        # Dots may be part of a name (`instances.list`), or lead up to it (`ec2.create_vpc`).
+        steps = identifier.strip(".").split(".")[-_LONGEST_COMMAND:]
+        endings = (".".join(steps[at:]) for at in range(len(steps)))
+        names |= {fold(ending) for ending in endings if len(name_words(ending)) > 1 or ending == text.strip()}
+    matches = dict.fromkeys(read_named(catalog, names), _NAME)
+
+    # A command line may go on with arguments, but `aws_lb` is not the start of `aws_lb_listener`.
+    typed = text.split()[:_LONGEST_COMMAND]
+    commands = read_commands(catalog, {" ".join(words(" ".join(typed[: at + 1]))) for at in range(len(typed))})
+    if commands:
+        ids = commands[max(commands, key=len)]
+        matches |= {number: _COMMAND - _NEXT_IN_COMMAND * place for place, number in enumerate(ids)}
+    return matches

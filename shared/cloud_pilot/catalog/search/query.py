@@ -1,0 +1,98 @@
+"""Reads a query into a verb and the index's terms, mending typos on the way."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from cloud_pilot.catalog.file import Catalog
+from cloud_pilot.catalog.search.language import Language, Verb
+from cloud_pilot.catalog.search.tables import PRODUCT, Term, read_known, read_spellings, read_terms
+from cloud_pilot.catalog.search.words import name_words, near_spellings, stem, tokens
+
+_MOST_WORDS = 48
+_MOST_TERMS = 16
+_LONGEST_PHRASE = 4
+_CORRECTED_LENGTHS = range(4, 25)
+
+_PHRASE = 1.3
+_VERB = 0.6
+
+
+class Query(NamedTuple):
+    verb: Verb
+    terms: Sequence[Term]
+    pairs: Sequence[Term] = ()
+    """Neighbouring words that are neighbours in some title too."""
+    unknown: int = 0
+    """How many of its words the catalog has never seen."""
+
+
+def read_query(catalog: Catalog, language: Language, text: str) -> Query:
+    said = _words(catalog, language, text)
+    stems = [stem(word) for word in said]
+    runs = {
+        range(at, at + size): " ".join(stems[at : at + size])
+        for at in range(len(stems))
+        for size in range(min(_LONGEST_PHRASE, len(stems) - at), 0, -1)
+        if size > 1 or said[at] not in language.filler
+    }
+    pairs = [stem(a + b) for a, b in pairwise(word for word in said if word not in language.filler)]
+    known = read_terms(catalog, {*runs.values(), *pairs})
+    found = _longest_first({places: known[run] for places, run in runs.items() if run in known})
+
+    verb = language.verb_of(said, {at for places, term in found.items() if term.kind == PRODUCT for at in places})
+    if text.lstrip().startswith(language.resource_prefixes):
+        verb = Verb("create", certain=False)
+    terms = {}
+    for places, term in found.items():
+        if places.start not in verb.places or places.stop > verb.places.stop:
+            terms[term.key] = term._replace(weight=term.weight * (_PHRASE if len(places) > 1 else 1))
+        elif verb.text not in language.plain_verbs or len(found) == 1:
+            terms[term.key] = term._replace(weight=term.weight * (_VERB if verb.certain else 1), kind="")
+    understood = {at for places in (*found, verb.places) for at in places}
+    unknown = sum(at not in understood and word.isalpha() and word not in language.filler for at, word in enumerate(said))
+    return Query(verb, [*terms.values()][:_MOST_TERMS], [known[pair] for pair in pairs if pair in known], unknown)
+
+
+def _longest_first(runs: dict[range, Term]) -> dict[range, Term]:
+    """From the left, the longest run at each place that overlaps none before it."""
+    chosen = {}
+    free = 0
+    for places, term in runs.items():
+        if places.start >= free:
+            chosen[places] = term
+            free = places.stop
+    return chosen
+
+
+def _words(catalog: Catalog, language: Language, text: str) -> list[str]:
+    """`DynamoDB` is known and stays whole; `DescribeInstnaces` is split, then corrected."""
+    splits = [(token.lower(), name_words(token)) for token in tokens(text)[:_MOST_WORDS]]
+    known = read_known(catalog, {stem(word) for whole, parts in splits for word in (whole, *parts[:_MOST_WORDS])})
+    said: list[str] = []
+    for whole, parts in splits:
+        is_name = len(parts) > 1 and (language.is_verb(parts[0]) or stem(whole) not in known)
+        said += parts if is_name and not any(map(str.isdigit, parts)) else [whole]
+    return [
+        word if stem(word) in known or word in language.filler or language.is_verb(word) else _corrected(catalog, word)
+        for word in said[:_MOST_WORDS]
+    ]
+
+
+def _corrected(catalog: Catalog, word: str) -> str:
+    """The likeliest word that is one slip away, or the word itself."""
+    if len(word) not in _CORRECTED_LENGTHS:
+        return word
+    uses = read_spellings(catalog, near_spellings(word))
+    odds, meant = max(((use * _likelihood(word, meant), meant) for meant, use in uses.items()), default=(0, word))
+    return meant if odds else word
+
+
+def _likelihood(typed: str, meant: str) -> float:
+    """Swapped and dropped letters are the usual slips. Other changes to a short word more often make another word."""
+    if len(typed) < len(meant) or sorted(typed) == sorted(meant):
+        return 1
+    if len(typed) > len(meant):
+        return 0.3 if len(typed) > 4 else 0
+    changed = sum(a != b for a, b in zip(typed, meant, strict=True))
+    return 0.1 if len(typed) > (5 if changed == 1 else 7) and typed[0] == meant[0] else 0

@@ -1,0 +1,90 @@
+"""Scores operations against a query: all that share a term cheaply, then a shortlist with care."""
+
+from bisect import bisect_left
+from collections.abc import Mapping
+from functools import cache, partial
+
+from cloud_pilot.catalog.file import Catalog
+from cloud_pilot.catalog.search.query import Query
+from cloud_pilot.catalog.search.tables import Settings, read_titles
+
+# What each kind of evidence is worth, where having every term of the query at full strength is worth 1.
+_TITLE_SAID = 0.35
+_SAID_IN_TITLE = 0.2
+_VERB = 0.35
+_PRIOR = 0.35
+_PAIR = 0.1
+_UNASKED_REMOVAL = 0.15
+
+_SHORTLIST = 40
+_WITHIN_REACH = 0.45
+_UNKNOWN_WORD = 3.0
+_LEAST_MATCH = 0.25
+
+
+def best_scores(
+    catalog: Catalog, settings: Settings, query: Query, span: range, bonuses: Mapping[int, float], count: int
+) -> list[tuple[float, int]]:
+    """At most `count` ids within `span`, each after its score, best first."""
+    language, priors, verb_groups = settings
+    matches = _matches(query, span)
+    best = max(matches.values(), default=0)
+    said = sum(term.weight for term in query.terms)
+    if best * said <= _LEAST_MATCH * (said + _UNKNOWN_WORD * query.unknown):
+        matches = {}
+    for number, bonus in bonuses.items():
+        if number in span:
+            matches[number] = matches.get(number, 0) + bonus
+
+    group_fits = [_VERB * language.group_fit(query.verb, group) for group in language.groups]
+    floor, per_prior = best * _WITHIN_REACH, _PRIOR / 100
+    rough = {
+        number: match + per_prior * priors[number] + group_fits[verb_groups[number]]
+        for number, match in matches.items()
+        if match >= floor
+    }
+    shortlist = sorted(rough, key=rough.__getitem__, reverse=True)[: max(_SHORTLIST, count)]
+
+    meanings = _meanings(query)
+    fit = cache(partial(language.fit, query.verb))
+    asks_removal = not {"delete", "detach", "stop", "disable"}.isdisjoint(language.senses(query.verb.text))
+    scores = []
+    for number, titles in read_titles(catalog, shortlist):
+        closest = 0.0
+        for verb, shares in titles:
+            closeness = _VERB * fit(verb)
+            for term in shares.keys() & meanings.keys():
+                credit, share_of_query = meanings[term]
+                closeness += credit * (_TITLE_SAID * shares[term] / 100 + _SAID_IN_TITLE * share_of_query)
+            closest = max(closest, closeness)
+        score = matches[number] + closest + per_prior * priors[number]
+        if not asks_removal and language.groups[verb_groups[number]] in ("delete", "detach"):
+            score -= _UNASKED_REMOVAL
+        scores.append((round(score, 4), number))
+    return sorted(scores, key=lambda each: (-each[0], each[1]))[:count]
+
+
+def _matches(query: Query, span: range) -> dict[int, float]:
+    """By operation, the share of the query's weight that it has."""
+    total = sum(term.weight for term in query.terms)
+    weighted = [(term, term.weight / total) for term in query.terms]
+    weighted += [(pair, _PAIR / len(query.terms)) for pair in query.pairs if query.terms]
+    matches: dict[int, float] = {}
+    so_far = matches.get
+    for term, share in weighted:
+        within = slice(bisect_left(term.ids, span.start), bisect_left(term.ids, span.stop))
+        unit = share / 100
+        for number, strength in zip(term.ids[within], term.strengths[within], strict=True):
+            matches[number] = so_far(number, 0.0) + unit * strength
+    return matches
+
+
+def _meanings(query: Query) -> dict[str, tuple[float, float]]:
+    """For each term that a title may have, how surely the query means it and what share of the query that is."""
+    total = sum(term.weight for term in query.terms)
+    meanings: dict[str, tuple[float, float]] = {}
+    for term in query.terms:
+        share = term.weight / total / (1 + term.key.count(" "))
+        for meaning, credit in term.meanings.items():
+            meanings[meaning] = max(meanings.get(meaning, (0, 0)), (credit, share))
+    return meanings
