@@ -1,26 +1,26 @@
-"""Turns operations into what the index holds of them: their terms, their titles and how likely they are to be wanted."""
+"""Turns operations into what the index holds: their terms, their titles and how likely they are to be wanted."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 from typing import NamedTuple
 
 from cloud_pilot.catalog.model import Operation, Service, ServiceSpec
-from cloud_pilot.catalog.search.language import NO_VERB, Language
-from cloud_pilot.catalog.search.tables import NAME, SERVICE, Title
+from cloud_pilot.catalog.search.language import Language
+from cloud_pilot.catalog.search.tables import NAME, SERVICE, TASK, Title
 from cloud_pilot.catalog.search.vocabulary import Vocabulary
 from cloud_pilot.catalog.search.words import key, name_words, stem, words
 
-# How strongly a word speaks for an operation, by where it stands, on the scale of SERVICE and NAME.
-_TASK = 75
+# How strongly a word speaks for an operation, by where it stands, on the scale of SERVICE, NAME and TASK.
 _SERVICE_WORD = 60
 _SUMMARY = 45
 _FIELD = 28
 _DESCRIPTION = 22
 
-_DESCRIPTION_CHARACTERS = 400
+_DESCRIPTION_CHARACTERS = 300
+_PURPOSE_TERMS = 16
 _VERSION = re.compile(r"v?\d+")
 
 
@@ -30,7 +30,7 @@ class Document(NamedTuple):
     titles: list[Title]
     """The operation's name, then its task phrases."""
     prior: int
-    """From 0 to 100."""
+    """From 0 to about 100."""
 
 
 class Describer:
@@ -41,6 +41,8 @@ class Describer:
         self._language = language
         self._stem = cache(stem)
         self._field_terms = cache(lambda name: self._terms(name_words(name)))
+        self._placeholders = set(self._terms(vocabulary.placeholders))
+        self._vague = self._placeholders.union(self._terms(language.plain_verbs))
         self.phrases = {key(words(text)): words(text) for pair in vocabulary.synonyms for text in pair}
         """Everything that the vocabulary names, by key."""
         self.products: set[str] = set()
@@ -53,6 +55,7 @@ class Describer:
     def documents(self, spec: ServiceSpec) -> Iterator[Document]:
         service = spec.service.name
         shared = self._service_terms(spec.service)
+        purpose = self._terms(words(spec.service.summary))[:_PURPOSE_TERMS]
         parts = [(self._product(words(name)), text) for name, text in self._vocabulary.parts.get(service, {}).items()]
         counts = Counter(term for op in spec.operations for term in set(self._field_terms(op.name)))
         # A word in many of a service's names, such as `bucket`, is one that people leave out.
@@ -62,26 +65,27 @@ class Describer:
             tasks = self._vocabulary.tasks.get((service, op.name))
             name, phrases = name_words(op.name), [words(task) for task in tasks or ()]
             # Weakest first, so that a term keeps its greatest strength.
-            terms = dict.fromkeys(self._terms(words(op.description[:_DESCRIPTION_CHARACTERS])), _DESCRIPTION)
+            terms = dict.fromkeys(purpose + self._terms(words(op.description[:_DESCRIPTION_CHARACTERS])), _DESCRIPTION)
             for field in spec.shapes[op.input].members if op.input else ():
                 terms |= dict.fromkeys(self._field_terms(field), _FIELD)
             terms |= dict.fromkeys(self._terms(words(op.summary)), _SUMMARY)
             for phrase in phrases:
-                terms |= dict.fromkeys(self._title_terms(phrase), _TASK)
+                terms |= dict.fromkeys(self._title_terms(phrase), TASK)
+            terms |= {term: TASK for term, pattern in parts if re.search(pattern, op.name)}
             terms |= dict.fromkeys(self._title_terms(name), NAME)
-            terms |= {term: NAME for term, pattern in parts if re.search(pattern, op.name)}
-            terms |= {term: max(strength, terms.get(term, 0)) for term, strength in shared.items()}
+            terms |= {term: strength for term, strength in shared.items() if strength > terms.get(term, 0)}
             verb = self._verb(op)
             titles = [self._title(name, verb, weights)]
             for phrase in phrases:
                 own = self._language.verb_of(phrase)
-                titles.append(self._title(phrase, own.text if own.certain and own.text != NO_VERB else verb, weights))
+                titles.append(self._title(phrase, own.text if own.certain else verb, weights))
             prior = self._prior(op, tasks)
-            self.spellings.update({word: 1 + prior for title in (name, *phrases) for word in title})
+            for word in set(name).union(*phrases):
+                self.spellings[word] += 1 + prior
             yield Document(terms, titles, prior)
 
     def _terms(self, text: Iterable[str]) -> list[str]:
-        return [self._stem(word) for word in text if word not in self._language.filler]
+        return [*map(self._stem, filterfalse(self._language.filler.__contains__, text))]
 
     def _title_terms(self, title: Sequence[str]) -> list[str]:
         """Its words, its pairs of neighbours, and the vocabulary's phrases that it holds."""
@@ -95,6 +99,8 @@ class Describer:
 
     def _title(self, title: Sequence[str], verb: str, weights: dict[str, int]) -> Title:
         terms = {term: weights.get(term, 10) for term in self._terms(title) if not _VERSION.fullmatch(term)}
+        if terms.keys() - self._vague:
+            terms = {term: weight for term, weight in terms.items() if term not in self._placeholders}
         # The verb is judged by its group, so it counts as a word only where there is no other.
         action = self._terms(verb.split())
         if terms.keys() - action:
@@ -108,7 +114,8 @@ class Describer:
         phrases = [words(name) for name in (*names, *service.aliases)] + [["".join(words(service.name))]]
         for title in words(service.title), name_words(service.title):
             phrases.append([word for word in title if word not in self._language.filler and word != "service"])
-        terms = dict.fromkeys(self._terms(words(f"{service.name} {service.title}")), _SERVICE_WORD)
+        terms = dict.fromkeys(self._terms(words(" ".join(names))), _SUMMARY)
+        terms |= dict.fromkeys(self._terms(words(f"{service.name} {service.title}")), _SERVICE_WORD)
         return terms | {self._product(phrase): SERVICE for phrase in phrases if phrase}
 
     def _product(self, phrase: list[str]) -> str:
@@ -126,4 +133,4 @@ class Describer:
         popularity = 10 + 10 * self._vocabulary.popularity.get(op.service, 1)
         if popularity == 10 or op.deprecated:
             return 0
-        return popularity + (0 if tasks is None else 22 + 6 * min(3, len(tasks)))
+        return popularity + (0 if tasks is None else 22 + 4 * min(5, len(tasks)))

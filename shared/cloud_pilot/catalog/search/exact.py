@@ -14,17 +14,20 @@ _LONGEST_COMMAND = 8
 _COMMAND = 2.0
 _NEXT_IN_COMMAND = 0.3
 _NAME = 0.6
+_SERVICE = 0.5
 
 
 def exact_matches(catalog: Catalog, text: str) -> dict[int, float]:
-    """What to add to the score of each operation that is named. Namesakes tie, and the rest of the query decides."""
-    names = set()
+    """What to add to the score of each operation that is named."""
+    names: set[str] = set()
+    qualifiers: set[str] = set()
     for identifier in _IDENTIFIER.findall(text)[:_MOST_IDENTIFIERS]:
         # Dots may be part of a name (`instances.list`), or lead up to it (`ec2.create_vpc`).
         steps = identifier.strip(".").split(".")[-_LONGEST_COMMAND:]
+        qualifiers.update(steps)
         endings = (".".join(steps[at:]) for at in range(len(steps)))
         names |= {fold(ending) for ending in endings if len(name_words(ending)) > 1 or ending == text.strip()}
-    matches = dict.fromkeys(read_named(catalog, names), _NAME)
+    matches = {number: _NAME + _SERVICE * (service in qualifiers) for number, service in read_named(catalog, names)}
 
     # A command line may go on with arguments, but `aws_lb` is not the start of `aws_lb_listener`.
     typed = text.split()[:_LONGEST_COMMAND]

@@ -17,7 +17,6 @@ from cloud_pilot.catalog.search.words import key, near_spellings, stem, words
 
 _SYNONYM = 0.85
 _WORDS_APART = 0.85
-# A term with more operations than this keeps only those that it speaks for strongly. This bounds the cost of a query.
 _COMMON = 1000
 _STRONG = 50
 _WELL_USED = 70
@@ -68,6 +67,8 @@ class IndexWriter:
         synonyms = defaultdict(list)
         for said, meant in self._vocabulary.synonyms:
             synonyms[key(words(said))].append(key(words(meant)))
+        frequencies = {term: sum(postings.values()) for term, postings in self._postings.items()}
+        self._postings.update({term: _pruned(postings) for term, postings in self._postings.items()})
         for term in sorted({*self._postings, *self._describer.phrases}):
             postings = self._literal(term)
             meanings: dict[str, float] = {}
@@ -77,17 +78,21 @@ class IndexWriter:
             meanings |= dict.fromkeys([*self._words(term), *self._describer.joined.get(term, ())], 1)
             if not postings:
                 continue
-            weight = self._weight(postings)
-            if len(postings) > _COMMON:
-                postings = {number: strength for number, strength in postings.items() if strength >= _STRONG}
-            ids = sorted(postings)
+            weight = self._weight(max(frequencies.get(term, 0), sum(postings.values())), max(postings.values()))
+            ids = sorted(_pruned(postings))
             kind = self._kind(term, synonyms.get(term, []))
-            yield term, weight, kind, jsontext.dumps(meanings), array(ID_TYPE, ids), bytes(map(postings.__getitem__, ids))
+            yield (
+                term,
+                weight,
+                kind,
+                jsontext.dumps(meanings),
+                array(ID_TYPE, ids),
+                bytes(map(postings.__getitem__, ids)),
+            )
 
-    def _weight(self, postings: _Postings) -> float:
+    def _weight(self, frequency: int, strongest: int) -> float:
         """Inverse document frequency, less for a term that is nowhere more than mentioned."""
-        frequency = sum(postings.values()) / 100
-        return math.log(1 + len(self._priors) / (frequency + 20)) * math.sqrt(max(postings.values()) / 100)
+        return math.log(1 + len(self._priors) / (frequency / 100 + 20)) * math.sqrt(strongest / 100)
 
     def _kind(self, term: str, synonyms: list[str]) -> str:
         if term in self._describer.products:
@@ -115,6 +120,15 @@ class IndexWriter:
         return sorted((near, word, use) for word, use in uses.items() if len(word) > 2 for near in near_spellings(word))
 
 
+def _pruned(postings: _Postings) -> _Postings:
+    """A common term keeps only the operations that it speaks for most strongly, which bounds the cost of a query."""
+    if len(postings) <= _COMMON:
+        return postings
+    least = min(_STRONG, max(postings.values()))
+    return {number: strength for number, strength in postings.items() if strength >= least}
+
+
 def _merge(postings: _Postings, more: _Postings, factor: float) -> None:
     for number, strength in more.items():
-        postings[number] = max(postings.get(number, 0), round(strength * factor))
+        if strength * factor > postings.get(number, 0):
+            postings[number] = int(strength * factor)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cloud_pilot.catalog.file import Catalog
-from cloud_pilot.catalog.search.language import Language, Verb
+from cloud_pilot.catalog.search.language import QUESTION, Language, Verb
 from cloud_pilot.catalog.search.tables import PRODUCT, Term, read_known, read_spellings, read_terms
 from cloud_pilot.catalog.search.words import name_words, near_spellings, stem, tokens
 
@@ -14,6 +14,8 @@ _MOST_TERMS = 16
 _LONGEST_PHRASE = 4
 _CORRECTED_LENGTHS = range(4, 25)
 
+# A product named before the verb, as in "SQS: list queues", says where to look.
+_OPENING_PRODUCT = 1.6
 _PHRASE = 1.3
 _VERB = 0.6
 
@@ -25,6 +27,8 @@ class Query(NamedTuple):
     """Neighbouring words that are neighbours in some title too."""
     unknown: int = 0
     """How many of its words the catalog has never seen."""
+    linked: bool = False
+    """Whether it relates its words to each other, as a sentence does and a list does not."""
 
 
 def read_query(catalog: Catalog, language: Language, text: str) -> Query:
@@ -46,12 +50,22 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
     terms = {}
     for places, term in found.items():
         if places.start not in verb.places or places.stop > verb.places.stop:
-            terms[term.key] = term._replace(weight=term.weight * (_PHRASE if len(places) > 1 else 1))
+            opens = term.kind == PRODUCT and places.stop <= verb.places.start
+            emphasis = _OPENING_PRODUCT if opens else _PHRASE if len(places) > 1 else 1
+            terms[term.key] = term._replace(weight=term.weight * emphasis)
         elif verb.text not in language.plain_verbs or len(found) == 1:
             terms[term.key] = term._replace(weight=term.weight * (_VERB if verb.certain else 1), kind="")
     understood = {at for places in (*found, verb.places) for at in places}
-    unknown = sum(at not in understood and word.isalpha() and word not in language.filler for at, word in enumerate(said))
-    return Query(verb, [*terms.values()][:_MOST_TERMS], [known[pair] for pair in pairs if pair in known], unknown)
+    unknown = sum(
+        at not in understood and word.isalpha() and word not in language.filler for at, word in enumerate(said)
+    )
+    return Query(
+        verb,
+        terms=[*terms.values()][:_MOST_TERMS],
+        pairs=[known[pair] for pair in dict.fromkeys(pairs) if pair in known][:_MOST_TERMS],
+        unknown=unknown,
+        linked=verb.text == QUESTION or not language.links.isdisjoint(said),
+    )
 
 
 def _longest_first(runs: dict[range, Term]) -> dict[range, Term]:
@@ -93,6 +107,6 @@ def _likelihood(typed: str, meant: str) -> float:
     if len(typed) < len(meant) or sorted(typed) == sorted(meant):
         return 1
     if len(typed) > len(meant):
-        return 0.3 if len(typed) > 4 else 0
+        return 0.3 if len(typed) > 4 and typed[0] == meant[0] else 0
     changed = sum(a != b for a, b in zip(typed, meant, strict=True))
     return 0.1 if len(typed) > (5 if changed == 1 else 7) and typed[0] == meant[0] else 0

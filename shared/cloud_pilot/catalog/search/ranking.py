@@ -5,10 +5,9 @@ from weakref import WeakKeyDictionary
 
 from cloud_pilot.catalog.file import Catalog, Entry
 from cloud_pilot.catalog.search.exact import exact_matches
-from cloud_pilot.catalog.search.language import QUESTION
 from cloud_pilot.catalog.search.query import Query, read_query
 from cloud_pilot.catalog.search.scoring import best_scores
-from cloud_pilot.catalog.search.tables import NAME, Settings, Term, read_settings, read_span
+from cloud_pilot.catalog.search.tables import PRODUCT, TASK, Settings, Term, read_settings, read_span
 
 _MOST_TOPICS = 6
 _TOPICS_IN_A_LIST = 0.75
@@ -37,14 +36,17 @@ def _with_every_topic(
 ) -> list[tuple[float, int]]:
     """If the query lists things that no one operation is about, brings the best operation for each to the front."""
     topics = [term for term in query.terms if term.kind]
-    if query.verb.text == QUESTION or len(topics) < max(2, _TOPICS_IN_A_LIST * len(query.terms)):
+    if query.linked or len(topics) < max(2, _TOPICS_IN_A_LIST * len(query.terms)):
         return hits
     score, first = hits[0]
-    if all(_strength(topic, first) >= NAME * 0.7 for topic in topics):
+    if all(_strength(topic, first) >= TASK for topic in topics):
         return hits
     leaders = [first]
-    for topic in topics[:_MOST_TOPICS]:
-        leaders += [number for _, number in best_scores(catalog, settings, Query(query.verb, [topic]), span, {}, 1)]
+    # Things go first because they account for their products, as in "iam role".
+    for topic in sorted(topics[:_MOST_TOPICS], key=lambda topic: topic.kind == PRODUCT):
+        if all(_strength(topic, leader) <= TASK for leader in leaders):
+            alone = Query(query.verb, [topic])
+            leaders += [number for _, number in best_scores(catalog, settings, alone, span, {}, 1)]
     return [(score, number) for number in dict.fromkeys(leaders)] + [hit for hit in hits if hit[1] not in leaders]
 
 

@@ -6,20 +6,20 @@ from functools import cache, partial
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.search.query import Query
-from cloud_pilot.catalog.search.tables import Settings, read_titles
+from cloud_pilot.catalog.search.tables import PRODUCT, Settings, read_titles
 
 # What each kind of evidence is worth, where having every term of the query at full strength is worth 1.
-_TITLE_SAID = 0.35
+_TITLE_SAID = 0.3
 _SAID_IN_TITLE = 0.2
 _VERB = 0.35
 _PRIOR = 0.35
-_PAIR = 0.1
+_PAIR = 0.15
 _UNASKED_REMOVAL = 0.15
 
-_SHORTLIST = 40
+_SHORTLIST = 30
 _WITHIN_REACH = 0.45
-_UNKNOWN_WORD = 3.0
-_LEAST_MATCH = 0.25
+_UNKNOWN_WORD = 1.5
+_LEAST_MATCH = 0.24
 
 
 def best_scores(
@@ -29,8 +29,7 @@ def best_scores(
     language, priors, verb_groups = settings
     matches = _matches(query, span)
     best = max(matches.values(), default=0)
-    said = sum(term.weight for term in query.terms)
-    if best * said <= _LEAST_MATCH * (said + _UNKNOWN_WORD * query.unknown):
+    if not _is_answerable(query, best):
         matches = {}
     for number, bonus in bonuses.items():
         if number in span:
@@ -64,6 +63,13 @@ def best_scores(
     return sorted(scores, key=lambda each: (-each[0], each[1]))[:count]
 
 
+def _is_answerable(query: Query, best_match: float) -> bool:
+    """Beside a cloud's own words, strange ones are likely the user's names for things; alone, another subject."""
+    if any(term.kind for term in query.terms):
+        return True
+    return best_match * len(query.terms) > _LEAST_MATCH * (len(query.terms) + _UNKNOWN_WORD * query.unknown)
+
+
 def _matches(query: Query, span: range) -> dict[int, float]:
     """By operation, the share of the query's weight that it has."""
     total = sum(term.weight for term in query.terms)
@@ -84,7 +90,8 @@ def _meanings(query: Query) -> dict[str, tuple[float, float]]:
     total = sum(term.weight for term in query.terms)
     meanings: dict[str, tuple[float, float]] = {}
     for term in query.terms:
-        share = term.weight / total / (1 + term.key.count(" "))
+        # An operation belongs to its service no more for repeating the service's name.
+        share = 0 if term.kind == PRODUCT else term.weight / total / (1 + term.key.count(" "))
         for meaning, credit in term.meanings.items():
             meanings[meaning] = max(meanings.get(meaning, (0, 0)), (credit, share))
     return meanings

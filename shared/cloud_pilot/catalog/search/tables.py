@@ -17,9 +17,10 @@ SCHEMA = (
 )
 ID_TYPE = "I"
 
-# The strength of a term that is the name of an operation's service, and of one in its own name.
-SERVICE = 100
+# The strength of a term that is the name of an operation's service, in its own name, or in one of its task phrases.
+SERVICE = 110
 NAME = 88
+TASK = 72
 
 # The kinds of term that can stand alone as a topic: a service or a part of one, and what a well-used operation acts on.
 PRODUCT = "product"
@@ -80,9 +81,9 @@ def read_commands(catalog: Catalog, forms: Collection[str]) -> dict[str, list[in
     return {form: json.loads(ids) for form, ids in _among(catalog, "* FROM search_commands WHERE form", forms)}
 
 
-def read_named(catalog: Catalog, names: Collection[str]) -> list[int]:
-    """The operations with any of these folded names."""
-    return [number for (number,) in _among(catalog, "id FROM operations WHERE key", names)]
+def read_named(catalog: Catalog, names: Collection[str]) -> list[tuple[int, str]]:
+    """The operations with any of these folded names, each with its service."""
+    return _among(catalog, "id, service FROM operations WHERE key", names)
 
 
 def read_span(catalog: Catalog, service: str) -> range:

@@ -1,6 +1,7 @@
 """Reads the knowledge that specs lack from `data/`. Only a build does this: queries find it compiled into the catalog.
 
-`language.toml` and `concepts.toml` serve every cloud. A cloud's own folder has `services.toml`, `commands.toml` and `tasks/`.
+`language.toml` and `concepts.toml` serve every cloud. A cloud's own folder has `services.toml`, `commands.toml` and
+`tasks/`.
 """
 
 import tomllib
@@ -14,6 +15,7 @@ _DATA = Path(__file__).parent / "data"
 class Vocabulary(NamedTuple):
     language: Mapping[str, Any]
     """The arguments of a `Language`."""
+    placeholders: Sequence[str]
     synonyms: Sequence[tuple[str, str]]
     """What a person may say, and what it may mean."""
     popularity: Mapping[str, int]
@@ -36,12 +38,15 @@ def read_vocabulary(provider: str) -> Vocabulary:
     return Vocabulary(
         language={
             "filler": language["filler"].split() + services["filler"].split(),
+            "links": language["links"].split(),
             "questions": _entries(language["questions"]),
             "plain_verbs": _entries(language["plain_verbs"]),
+            "final_verbs": _entries(language["final_verbs"]),
             "verbs": {group: _entries(verbs) for group, verbs in language["verbs"].items()},
             "near": language["near"],
             "resource_prefixes": services["resource_prefixes"],
         },
+        placeholders=language["placeholders"].split(),
         synonyms=[(said, meant) for line in same for said in line for meant in line if said != meant]
         + [(said, meant) for meant, line in concepts["implies"].items() for said in _entries(line)],
         popularity={name: int(level) for level, names in services["popularity"].items() for name in names.split()},

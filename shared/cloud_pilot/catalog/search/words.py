@@ -7,8 +7,16 @@ _NAME_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*
 _VOWELS = frozenset("aeiouy")
 _IRREGULAR = {
     **{word + "s": word for word in ("az", "db", "id", "ip", "lb", "ou", "sg", "vm")},
-    **{"https": "https", "setting": "setting", "settings": "setting", "indices": "index", "state": "state"},
-    **{"states": "state", "finding": "finding", "findings": "finding", "used": "use", "uses": "use"},
+    "https": "https",
+    "setting": "setting",
+    "settings": "setting",
+    "indices": "index",
+    "state": "state",
+    "states": "state",
+    "finding": "finding",
+    "findings": "finding",
+    "used": "use",
+    "uses": "use",
 }
 
 
@@ -27,7 +35,7 @@ def name_words(name: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    """Drops inflections only. Deeper stemming would merge words that APIs keep apart, such as `container` and `contain`."""
+    """Drops inflections only. Deeper stemming would merge words that APIs keep apart: `container`, `contain`."""
     if word in _IRREGULAR:
         return _IRREGULAR[word]
     word = _singular(word)
@@ -49,6 +57,10 @@ def key(phrase: list[str]) -> str:
 def near_spellings(word: str) -> set[str]:
     """The word, and the word less each letter. Two words that are one slip apart have one of these in common."""
     return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}
+
+
+def is_plural(word: str) -> bool:
+    return len(word) > 3 and word[-1] == "s" and word[-2] not in "su"
 
 
 def _singular(word: str) -> str:
