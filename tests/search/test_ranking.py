@@ -1,0 +1,125 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from cloud_pilot.catalog.search.ranking import rank
+
+
+def found(catalog, query, limit=5, service=None):
+    return [f"{entry.service}:{entry.name}" for _, entry in rank(catalog, query, service=service, limit=limit)]
+
+
+@pytest.mark.parametrize(
+    ("query", "operation"),
+    [
+        ("ec2:CreateVpc", "ec2:CreateVpc"),
+        ("CreateVpc", "ec2:CreateVpc"),
+        ("describenatgateways", "ec2:DescribeNatGateways"),
+        ("docdb.describe_db_clusters", "docdb:DescribeDBClusters"),
+        ("states:StartExecution", "stepfunctions:StartExecution"),
+        ("aws s3api list-buckets", "s3:ListBuckets"),
+        ("aws ecs list-clusters --region eu-west-1", "ecs:ListClusters"),
+        ("aws s3 ls s3://reports/2024/", "s3:ListObjectsV2"),
+        ("s3:ListAllMyBuckets", "s3:ListBuckets"),
+        ("aws_security_group", "ec2:CreateSecurityGroup"),
+        ("aws_lb", "elbv2:CreateLoadBalancer"),
+        ("aws_lb_target_group", "elbv2:CreateTargetGroup"),
+        ("AWS::SNS::Topic", "sns:CreateTopic"),
+    ],
+)
+def test_an_exact_form_comes_first(catalog, query, operation):
+    assert found(catalog, query)[0] == operation
+
+
+def test_operations_across_the_catalog_are_first_under_their_own_names(catalog):
+    names = [f"{service}:{name}" for service, name in catalog.rows("SELECT service, name FROM operations")[::61]]
+    assert [name for name in names if found(catalog, name, 1) != [name]] == []
+
+
+@pytest.mark.parametrize(
+    ("query", "operation"),
+    [
+        pytest.param("who deleted my bucket", "cloudtrail:LookupEvents", id="task phrase"),
+        pytest.param("make a disk bigger", "ec2:ModifyVolume", id="synonyms"),
+        pytest.param("bounce the vm", "ec2:RebootInstances", id="verb group"),
+        pytest.param("NLB listeners", "elbv2:DescribeListeners", id="nickname"),
+        pytest.param("route 53 traffic policies", "route53:ListTrafficPolicies", id="nickname of two words"),
+        pytest.param("delete from parameter store", "ssm:DeleteParameter", id="part of a service"),
+        pytest.param("delete loadbalancer", "elbv2:DeleteLoadBalancer", id="words run together"),
+        pytest.param("ec2 launch template delete", "ec2:DeleteLaunchTemplate", id="a verb used as a noun"),
+        pytest.param("lsit lamda aliasses", "lambda:ListAliases", id="typos"),
+        pytest.param("DescribeSubnest", "ec2:DescribeSubnets", id="typo in a name"),
+        pytest.param("stop a gamelift game session placement", "gamelift:StopGameSessionPlacement", id="long tail"),
+        pytest.param("list buckets named zorblax or quux", "s3:ListBuckets", id="the user's own names"),
+    ],
+)
+def test_a_request_in_plain_words_finds_its_operation(catalog, query, operation):
+    assert found(catalog, query)[0] == operation
+
+
+@pytest.mark.parametrize(
+    ("query", "better", "worse"),
+    [
+        ("list users", "iam:ListUsers", "cognito-idp:ListUsers"),
+        ("create web acl", "wafv2:CreateWebACL", "waf:CreateWebACL"),
+        ("GetObject", "s3:GetObject", "mediastore-data:GetObject"),
+        ("s3 bucket lifecycle", "s3:GetBucketLifecycleConfiguration", "s3:GetBucketLifecycle"),
+    ],
+)
+def test_popular_and_current_operations_beat_their_namesakes(catalog, query, better, worse):
+    hits = found(catalog, query, 50)
+    assert hits.index(better) < hits.index(worse)
+
+
+def test_naming_a_thing_does_not_put_its_deletion_first(catalog):
+    deletes = catalog.rows("SELECT service, substr(name, 7) FROM operations WHERE name LIKE 'Delete%'")[::15]
+    firsts = [found(catalog, f"{service} {thing}", 1)[0] for service, thing in deletes]
+    assert sum(":Delete" in first for first in firsts) < 0.03 * len(firsts)
+
+
+def test_a_list_of_things_returns_some_of_each(catalog):
+    hits = found(catalog, "VPC subnets ALB RDS")
+    assert {"ec2:DescribeVpcs", "ec2:DescribeSubnets"} <= set(hits)
+    assert {"elbv2", "rds"} <= {hit.partition(":")[0] for hit in hits}
+
+
+def test_a_verb_applies_to_each_thing_in_a_list(catalog):
+    hits = found(catalog, "create vpc, subnet and security group", 3)
+    assert set(hits) == {"ec2:CreateVpc", "ec2:CreateSubnet", "ec2:CreateSecurityGroup"}
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["", "  ", "the of and", "asdf qwerty zxcv", "what is the weather in paris", "列出存储桶", "🙂", '"*" OR ('],
+)
+def test_a_query_with_no_answer_returns_nothing(catalog, query):
+    assert found(catalog, query) == []
+
+
+def test_a_service_confines_the_search(catalog):
+    assert found(catalog, "list users", service="workmail")[0] == "workmail:ListUsers"
+    assert found(catalog, "CreateVpc", service="sqs") == []
+    assert found(catalog, "delete", service="sqs")[0].startswith("sqs:Delete")
+
+
+def test_a_large_limit_is_filled(catalog):
+    assert len(found(catalog, "list tags", 100)) == 100
+
+
+_WORDS = st.sampled_from(["list", "delete", "s3", "vpc", "and", "who", "CreateVpc", "aws_", "ALB", "turn", "off", "v2"])
+
+
+@given(
+    query=st.text(max_size=1000) | st.lists(_WORDS | st.text(max_size=4), max_size=12).map(" ".join),
+    service=st.sampled_from([None, "ec2", "sqs"]),
+    limit=st.integers(1, 50),
+)
+@example(query="Aa" * 500, service=None, limit=5)
+@example(query="a." * 500, service=None, limit=5)
+@example(query="s3 \ud800\x00", service=None, limit=5)
+def test_any_text_gives_distinct_hits_in_order(catalog, query, service, limit):
+    hits = rank(catalog, query, service=service, limit=limit)
+    scores = [score for score, _ in hits]
+    assert scores == sorted(scores, reverse=True)
+    assert len({entry.id for _, entry in hits}) == len(hits) <= limit
+    assert all(service in (None, entry.service) for _, entry in hits)

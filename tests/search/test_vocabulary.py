@@ -1,0 +1,61 @@
+import re
+
+import pytest
+
+from cloud_pilot.catalog.search.vocabulary import read_vocabulary
+from cloud_pilot.catalog.search.words import name_words, stem
+
+
+@pytest.fixture(scope="module")
+def vocabulary(catalog):
+    return read_vocabulary(catalog.provider)
+
+
+def test_every_service_in_the_vocabulary_exists(catalog, vocabulary):
+    named = {*vocabulary.popularity, *vocabulary.names, *vocabulary.parts}
+    assert named - {service.name for service, _ in catalog.services} == set()
+
+
+def test_every_operation_in_the_vocabulary_exists(catalog, vocabulary):
+    named = set(vocabulary.tasks).union(*vocabulary.commands.values())
+    assert named - set(catalog.rows("SELECT service, name FROM operations")) == set()
+
+
+def test_every_part_of_a_service_has_operations(catalog, vocabulary):
+    for service, parts in vocabulary.parts.items():
+        for name, pattern in parts.items():
+            assert any(re.search(pattern, entry.name) for entry in catalog.entries(service)), name
+
+
+def test_every_verb_group_has_its_neighbours(vocabulary):
+    groups, near = set(vocabulary.language["verbs"]), vocabulary.language["near"]
+    assert set(near) == groups | {"none", "plural"}
+    assert set().union(*near.values()) <= groups | {"other"}
+
+
+@pytest.mark.parametrize(
+    "forms",
+    ["policy policies", "alias aliases", "status statuses", "address addresses", "stop stopped stopping", "vm vms"],
+)
+def test_forms_of_a_word_share_a_stem(forms):
+    assert len({stem(form) for form in forms.split()}) == 1
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("settings", "set"), ("findings", "find"), ("https", "http"), ("ecs", "ec")]
+)
+def test_different_words_keep_different_stems(one, other):
+    assert stem(one) != stem(other)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("ListWebACLs", "list web acls"),
+        ("DescribeDBInstances", "describe db instances"),
+        ("GetEC2InstanceRecommendations", "get ec2 instance recommendations"),
+        ("instances.setLabels", "instances set labels"),
+    ],
+)
+def test_a_name_splits_into_its_words(name, words):
+    assert name_words(name) == words.split()
