@@ -25,3 +25,16 @@ def dumps(value: Any) -> str:
 
 def encode(value: Any) -> bytes:
     return dumps(value).encode(errors="replace")
+
+
+def start_of(text: str, size: int) -> str:
+    """As much of the text as takes at most `size` bytes inside a JSON string."""
+    piece = text[:size]
+    while (taken := len(encode(piece)) - 2) > size:
+        piece = piece[: len(piece) * size // taken]
+    return piece
+
+
+def shortened(text: str, size: int) -> str:
+    piece = start_of(text, size)
+    return text if len(piece) == len(text) else f"{piece}..."

@@ -98,7 +98,8 @@ def _tidy_object(cls: type, value: Any, where: str) -> dict[str, Any]:
         name, kind = known
         if name in tidied:
             raise InputError(f"{prefix}{camel(name)} is given twice. Keep one.")
-        if item is not None:
+        # Some clients fill in every argument, with an empty string for those that they do not mean.
+        if item is not None and (item != "" or kind is str):
             tidied[name] = _tidy(kind, item, prefix + camel(name))
     return tidied
 

@@ -64,7 +64,7 @@ def test_every_operation_builds_a_signed_request_to_an_aws_host(catalog, monkeyp
 
     monkeypatch.setattr(URLLib3Session, "send", record)
     monkeypatch.delenv("AWS_ENDPOINT_URL")
-    account, problems, built = Account(AccountConfig("aws", region="us-east-1")), {}, 0
+    account, problems, hosts = Account(AccountConfig("aws", region="us-east-1")), {}, []
     for service, _ in catalog.services:
         adapter = AwsAdapter()
         model = sessions.models().load_service_model(service.name, "service-2")
@@ -76,13 +76,13 @@ def test_every_operation_builds_a_signed_request_to_an_aws_host(catalog, monkeyp
                 actor = Actor("tester", account, Deadline(60))
                 adapter.send(Call(actor, "us-east-1", operation, params, False, lambda region: None))
             except RecordedError as sent:
-                assert AWS_HOST.fullmatch(urlsplit(sent.message).hostname), sent.message
-                built += 1
+                hosts.append(urlsplit(sent.message).hostname)
             except PilotError as error:
                 problems[f"{service.name}:{entry.name}"] = error
     unexplained = {name: error.message for name, error in problems.items() if not is_expected(name, error)}
     assert unexplained == {}
-    assert built > 20_000
+    assert {host for host in hosts if not AWS_HOST.fullmatch(host)} == set()
+    assert len(hosts) > 20_000
 
 
 def is_expected(name, error):

@@ -4,6 +4,7 @@ import sqlite3
 
 import jmespath
 import pytest
+from botocore.exceptions import DataNotFoundError
 from mcp import StdioServerParameters
 
 from cloud_pilot.catalog.compile import compile_catalog
@@ -28,7 +29,7 @@ def test_a_replacement_is_atomic_and_a_running_server_picks_it_up(tmp_path):
     build(tmp_path, "sts")
     library = Library(tmp_path)
     old = library.ready("aws")
-    with pytest.raises(FileNotFoundError):
+    with pytest.raises(DataNotFoundError):
         build(tmp_path, "sqs", "no-such-service")
     assert library.ready("aws") is old
     assert [path.name for path in tmp_path.iterdir()] == ["aws.catalog"]
@@ -121,4 +122,5 @@ def test_every_read_that_takes_a_page_token_has_a_sound_paging_rule(catalog):
                 name.lower().endswith(("token", "marker", "startkey")) for name in shapes(operation.input).members
             ):
                 unpaged.append(f"{service.name}:{entry.name}")
-    assert unpaged == []
+    # Their tokens poll for what comes next; there is no list to join.
+    assert unpaged == ["appconfigdata:GetLatestConfiguration", "qconnect:GetNextMessage"]

@@ -73,7 +73,7 @@ class _Server(ThreadingHTTPServer):
 class Wire:
     """`intercept(sent)` returns a `(status, headers, body)` reply, DROP to hang up, or None to let moto answer."""
 
-    def __init__(self, upstream):
+    def __init__(self, upstream, port=0):
         self.sent = []
         self.intercept = lambda sent: None
         wire = self
@@ -105,7 +105,7 @@ class Wire:
             def log_message(self, *args):
                 pass
 
-        self._server = _Server(("127.0.0.1", 0), Handler)
+        self._server = _Server(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 

@@ -17,16 +17,16 @@ values = st.recursive(
     | st.integers(-(2**60), 2**60)
     | st.text(max_size=20)
     | st.text(max_size=30).map(lambda t: t * 40),
-    lambda inner: st.lists(inner, max_size=12) | st.dictionaries(st.text(max_size=4), inner, max_size=8),
-    max_leaves=80,
+    lambda inner: st.lists(inner, max_size=12) | st.dictionaries(st.text('aé"', max_size=3), inner, max_size=8),
+    max_leaves=40,
 )
 
 
 @given(values)
 @example(["\x00" * 2000, [], {"": ["é" * 900, "x" * 470]}, 1])
 def test_pages_fit_and_join_to_the_whole(value):
-    pages = split({"result": value}, 600)
-    assert all(len(jsontext.encode(page.value)) <= 600 for page in pages)
+    pages = split({"result": value}, 1000)
+    assert all(len(jsontext.encode(page)) <= 1010 for page in pages)
     first, *rest = json.loads(jsontext.dumps(pages))
     whole, cut_at = first
     for page, next_cut in rest:

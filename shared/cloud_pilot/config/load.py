@@ -64,7 +64,7 @@ def load(config_path: str | None = None, env_file: str | None = None) -> Setting
             data = _override(data, key.split("."), value)
             sources.append(variable)
     try:
-        config = parse(Config, data) if data else Config()
+        config = parse(Config, data) if sources else Config()
     except InputError as error:
         raise ConfigError(f"{' with '.join(sources)}: {error}") from None
 

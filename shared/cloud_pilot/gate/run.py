@@ -5,10 +5,11 @@ import threading
 from collections import Counter
 from typing import Any
 
+from cloud_pilot import jsontext
 from cloud_pilot.deadline import Deadline
 
 _WARNINGS_SHOWN = 12
-_WARNING_LENGTH = 500
+_WARNING_BYTES = 600
 
 
 class Run:
@@ -32,8 +33,7 @@ class Run:
         with self._lock:
             counted = [(self._first[kind], count) for kind, count in self._counts.items()]
         lines = [
-            (text if len(text) <= _WARNING_LENGTH else text[:_WARNING_LENGTH] + "...")
-            + (f" (and {count - 1} more like it)" if count > 1 else "")
+            (jsontext.shortened(text, _WARNING_BYTES)) + (f" (and {count - 1} more like it)" if count > 1 else "")
             for text, count in counted[:_WARNINGS_SHOWN]
         ]
         if rest := sum(count for _, count in counted[_WARNINGS_SHOWN:]):

@@ -16,7 +16,7 @@ KEEP_SECONDS = 3_600
 FORMAT = 1
 # What can be large. The rest of a result is bounded, and all of it is on the first page.
 _PAGED = ("changes", "results", "result", "logs")
-_PAGING_BYTES = 600
+_PAGING_BYTES = 1_000
 _SWEEP_SECONDS = 600
 
 
@@ -28,8 +28,7 @@ class LargeResults:
 
     def first_page(self, result: Result, size: int, owner: str) -> Result:
         head = {key: value for key, value in result.items() if key not in _PAGED}
-        # Half of a page may be its frame of keys, and `cutAt` repeats them.
-        pages = split(_body(result), max(MAX_BYTES - len(jsontext.encode(head)) - _PAGING_BYTES, 4_000) * 9 // 10)
+        pages = split(_body(result), MAX_BYTES - len(jsontext.encode(head)) - _PAGING_BYTES)
         lines = [jsontext.encode(page) for page in pages]
         handle = f"res_{os.urandom(12).hex()}"
         stored = {

@@ -56,11 +56,11 @@ class _Splitter:
             # Counts and flags first, so that the first page has them even if a long list came before.
             sized.sort(key=lambda each: each[2] > self._budget // 8)
         for key, item, size, overhead in sized:
-            if self._frame + overhead > self._budget // 2:
+            if self._frame + overhead > self._budget // 4:
                 raise LimitError("The result has a key too long, or is nested too deeply, to be paged. Flatten it.")
             whole_on_next_page = isinstance(key, int) or not isinstance(item, dict | list | str)
             room = self._budget - (self._frame if whole_on_next_page else self._used) - overhead
-            needed = size if size <= room else min(size, self._budget // 16)
+            needed = size if size <= room else overhead + self._budget // 16
             if self._used + overhead + needed > self._budget:
                 self._turn(self._path)
             if self._used + overhead + size <= self._budget:
@@ -79,20 +79,20 @@ class _Splitter:
         self._add(key, inner, overhead)
         self.open.append(inner)
         self._path.append(key)
-        self._frame += overhead
+        # The way to this container is on each page twice: as its keys, and in `cut_at`.
+        self._frame += overhead + _size(key) + 1
+        self._used += _size(key) + 1
         self.fill(item)
-        self._frame -= overhead
+        self._frame -= overhead + _size(key) + 1
         self._path.pop()
         self.open.pop()
 
     def _text(self, key: str | int, text: str, overhead: int) -> None:
         start = 0
         while True:
-            room = self._budget - self._used - overhead
-            piece = text[start : start + room]
-            while (size := _size(piece) - 2) > room:
-                piece = piece[: len(piece) * room // size]
-            self._add(key, piece, overhead + size)
+            room = max(self._budget - self._used - overhead - _size(key), 0)
+            piece = jsontext.start_of(text[start : start + room], room)
+            self._add(key, piece, overhead + _size(piece) - 2)
             start += len(piece)
             if start == len(text):
                 return

@@ -1,15 +1,14 @@
 """Reads one botocore service model into the operation model."""
 
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from botocore.exceptions import DataNotFoundError
-from botocore.loaders import Loader
 
 from cloud_pilot.catalog.model import Kind, Member, Operation, Service, ServiceSpec, Shape
 from cloud_pilot.catalog.prose import first_sentence, plain
 from cloud_pilot.catalog.readers.aws.access import classify
+from cloud_pilot.catalog.readers.aws.loader import InstalledModels
 from cloud_pilot.catalog.readers.aws.paging import read_paging
 from cloud_pilot.catalog.readers.aws.secrets import mark_secrets
 
@@ -30,22 +29,17 @@ _JSON_VALUE = "$json"
 _LOCATIONS = {"uri": "path", "querystring": "query", "header": "header", "headers": "header"}
 
 
-def _loader() -> Loader:
-    # Only the installed models: files in ~/.aws/models must not decide what counts as a read.
-    return Loader(extra_search_paths=[Loader.BUILTIN_DATA_PATH], include_default_search_paths=False)
-
-
 def service_names() -> list[str]:
-    return list(_loader().list_available_services("service-2"))
+    return InstalledModels(documented=True).list_available_services("service-2")
 
 
 def read_service(name: str) -> ServiceSpec:
-    loader = _loader()
-    version = max(path.name for path in Path(Loader.BUILTIN_DATA_PATH, name).iterdir())
+    loader = InstalledModels(documented=True)
+    version = loader.determine_latest_version(name, "service-2")
 
     def load(kind: str) -> dict[str, Any]:
         with suppress(DataNotFoundError):
-            return dict(loader.load_data(f"{name}/{version}/{kind}"))
+            return dict(loader.load_service_model(name, kind, version))
         return {}
 
     model = load("service-2")

@@ -17,6 +17,7 @@ _TOKENS = (
     ("continuationtoken", "nextcontinuationtoken"),
     ("position", "position"),
     ("nexttoken", "nextforwardtoken"),
+    ("pagetoken", "nextforwardtoken"),
     ("exclusivestartstreamarn", "lastevaluatedstreamarn"),
     ("exclusivestartbackuparn", "lastevaluatedbackuparn"),
     ("exclusivestartglobaltablename", "lastevaluatedglobaltablename"),
@@ -39,6 +40,9 @@ def read_paging(operation: Operation, paginator: dict[str, Any] | None, shapes: 
             limit=paginator.get("limit_key", limit),
             more=paginator.get("more_results", ""),
         )
+    markers = [name for name in inputs.values() if name.endswith("Marker") and name in output.members]
+    if markers and "IsTruncated" in output.members and "NextMarker" not in output.members:
+        return Paging(markers, markers, _collections(output, shapes), limit, "IsTruncated")
     for prefix, holder in (("", output), *((f"{name}.", shapes[m.shape]) for name, m in output.members.items())):
         outputs = {name.lower(): name for name in holder.members}
         for sent, received in _TOKENS:

@@ -1,0 +1,1 @@
+"""Speed and search quality, measured beside bare boto3 and the awslabs server."""

@@ -1,0 +1,33 @@
+"""`make bench`, or `make bench ONLY="one_read search"`. Exits with 1 if a target is missed."""
+
+import sys
+
+from bench import calls, searching
+from bench.rig import rig
+
+MEASURES = [searching.build, calls.one_read, calls.large_read, calls.fan_out, calls.start, searching.search]
+
+
+def main(only: list[str]) -> int:
+    names = [measure.__name__ for measure in MEASURES]
+    if unknown := set(only) - set(names):
+        sys.exit(f"There is no measure {', '.join(unknown)}. Choose from: {' '.join(names)}")
+    missed = False
+    with rig() as running:
+        for measure in MEASURES:
+            if only and measure.__name__ not in only and measure is not searching.build:
+                continue
+            for figure in measure(running):
+                target = (
+                    f"<= {figure.at_most}" if figure.at_most else f">= {figure.at_least}" if figure.at_least else ""
+                )
+                verdict = "MISSED" if figure.missed else "met" if target else ""
+                print(
+                    f"{figure.name:42}{figure.value:9.2f} {figure.unit:10}{target:9}{verdict:8}{figure.detail}",
+                    flush=True,
+                )
+                missed |= figure.missed
+    return int(missed)
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,47 @@
+"""The catalog's build, and search's speed, size and quality."""
+
+import json
+import statistics
+from collections.abc import Iterator
+from functools import partial
+
+from bench.rig import Figure, Rig, medians, milliseconds
+from bench.search_quality import measure
+from cloud_pilot import jsontext
+from cloud_pilot.catalog.file import Catalog
+from tests.harness.processes import ROOT
+
+QUERIES = ROOT.parent / "shared" / "search" / "queries.jsonl"
+
+
+def build(rig: Rig) -> Iterator[Figure]:
+    seconds = milliseconds(lambda: rig.command("catalog", "refresh")) / 1000
+    size = (rig.home / "cache" / "aws.catalog").stat().st_size
+    yield Figure("Catalog build", seconds, "s", f"{size / 2**20:.0f} MB", at_most=20)
+
+
+def search(rig: Rig) -> Iterator[Figure]:
+    words = ["search", "resize", "a", "volume"]
+    config = rig.config("one", providers=[{"type": "aws"}])
+    times = medians(9, plain=partial(rig.command, *words), configured=partial(rig.command, *words, *config))
+    yield Figure("`cloud-pilot search`, whole process", times["plain"] / 1000, "s", at_most=0.18)
+    yield Figure("The same with a config file", times["configured"] / 1000, "s", at_most=0.18)
+    if not QUERIES.exists():
+        print(f"Search speed and quality are skipped: there are no labelled queries at {QUERIES}.")
+        return
+    lines = map(json.loads, QUERIES.read_text(encoding="utf-8").splitlines())
+    queries = [line["query"] for line in lines if line["provider"] == "aws"]
+    with rig.ours() as ours, rig.ours_over_http() as http:
+        for label, server in (("Search", ours), ("Search over HTTP", http)):
+            server.call("search", query="warm up")
+            taken = [milliseconds(partial(server.call, "search", query=query)) for query in queries]
+            yield Figure(f"{label}, p50", statistics.median(taken), "ms", at_most=3 if server is ours else None)
+            yield Figure(
+                f"{label}, p95", statistics.quantiles(taken, n=20)[-1], "ms", at_most=8 if server is ours else None
+            )
+        sizes = [len(jsontext.dumps(ours.call("search", query=query))) / 4 for query in queries]
+    yield Figure("Search result, median", statistics.median(sizes), "tokens", at_most=900)
+    quality = measure(Catalog("aws", rig.home / "cache" / "aws.catalog"), QUERIES)
+    for name, figures in {"all": quality.overall, **quality.halves}.items():
+        detail = f"{figures.count} queries, hit@1 {figures.hit_at_1:.0%}, MRR@10 {figures.mrr_at_10:.2f}"
+        yield Figure(f"Search hit@5, {name}", figures.hit_at_5 * 100, "%", detail, at_least=78)
