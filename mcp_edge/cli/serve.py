@@ -29,6 +29,10 @@ def serve(options: Namespace) -> int:
         log.warning("tofu.enabled has no effect: this version has no tofu tool.")
     import asyncio
 
+    import pydantic
+
+    # The MCP SDK defines hundreds of models, for every revision. This builds only those that a client uses.
+    pydantic.BaseModel.model_config["defer_build"] = True
     if (options.transport or pilot.config.transport) == "http":
         from mcp_edge.http.listener import serve_http
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Provider = Literal["aws", "azure", "gcp", "alibaba", "huawei"]
+Tool = Literal["search", "query", "execute", "status"]
 Mode = Literal["read-only", "read-write", "full"]
 
+_DAY = 86_400
 _ROLE_ARN = re.compile(r"arn:[\w-]+:iam::\d{12}:role/[\w+=,.@/-]+")
 _NAME = re.compile(r"\w[\w .@+-]{0,63}")
 
@@ -67,6 +69,7 @@ class ApiKey:
     name: str
     key: str = field(default="", repr=False)
     key_env: str = ""
+    role: str = ""
 
     def __post_init__(self) -> None:
         _require(_NAME.fullmatch(self.name), "name must be up to 64 letters, digits, spaces or . _ @ + -")
@@ -122,8 +125,56 @@ class SandboxConfig:
 
 @dataclass(frozen=True)
 class AuditConfig:
-    type: Literal["file", "console"] = "file"
+    type: Literal["file", "console", "s3"] = "file"
     path: str = ""
+
+
+@dataclass(frozen=True)
+class StoreConfig:
+    type: Literal["embedded", "aws"] = "embedded"
+    table: str = ""
+    bucket: str = ""
+    region: str = ""
+    profile: str = ""
+    endpoint: str = ""
+
+
+@dataclass(frozen=True)
+class Changes:
+    preview_seconds: float = 600
+    keep_days: float = 30
+
+    def __post_init__(self) -> None:
+        _require(0 < self.preview_seconds <= _DAY, "previewSeconds must be above 0 and at most 86400")
+        _require(0 < self.keep_days <= 366, "keepDays must be above 0 and at most 366")
+
+
+@dataclass(frozen=True)
+class Webhook:
+    url: str = field(default="", repr=False)
+    url_env: str = ""
+    secret: str = field(default="", repr=False)
+    secret_env: str = ""
+    format: Literal["json", "slack", "teams"] = "json"
+
+
+@dataclass(frozen=True)
+class Approvals:
+    expiry_seconds: float = 600
+    second_person: bool = False
+    webhook: Webhook | None = None
+
+    def __post_init__(self) -> None:
+        _require(0 < self.expiry_seconds <= _DAY, "expirySeconds must be above 0 and at most 86400")
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a caller has. It can only narrow an account's own policy."""
+
+    tools: tuple[Tool, ...] = ("search", "query", "execute", "status")
+    accounts: tuple[str, ...] = ("*",)
+    mode: Mode = "read-only"
 
 
 @dataclass(frozen=True)
@@ -154,6 +205,10 @@ class Config:
     specs: Specs = field(default_factory=Specs)
     sandbox: SandboxConfig = field(default_factory=SandboxConfig)
     audit: AuditConfig = field(default_factory=AuditConfig)
+    store: StoreConfig = field(default_factory=StoreConfig)
+    changes: Changes = field(default_factory=Changes)
+    approvals: Approvals = field(default_factory=Approvals)
+    roles: dict[str, Role] = field(default_factory=dict)
     persona: Persona = field(default_factory=Persona)
     tofu: Tofu = field(default_factory=Tofu)
 

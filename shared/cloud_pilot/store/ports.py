@@ -13,7 +13,7 @@ class Record:
 
 
 class Records(Protocol):
-    """Small JSON values in named groups, with conditional writes. An expired record is as if it had never been."""
+    """JSON values in named groups, with conditional writes. An expired record is as if it had never been."""
 
     def get(self, group: str, key: str) -> Record | None: ...
 
@@ -27,8 +27,8 @@ class Records(Protocol):
 
     def delete(self, group: str, key: str) -> None: ...
 
-    def scan(self, group: str) -> list[Record]:
-        """The group's records, in the order of their keys."""
+    def scan(self, group: str, *, prefix: str = "", limit: int | None = None) -> list[Record]:
+        """The first records of the group whose keys start with `prefix`, in the order of their keys."""
 
 
 class Blobs(Protocol):

@@ -66,12 +66,13 @@ class SqliteRecords:
     def delete(self, group: str, key: str) -> None:
         self._run("DELETE FROM records WHERE grp = :group AND key = :key", group=group, key=key)
 
-    def scan(self, group: str) -> list[Record]:
-        return self._select("grp = :group", group=group)
+    def scan(self, group: str, *, prefix: str = "", limit: int | None = None) -> list[Record]:
+        where = "grp = :group AND key >= :prefix AND key < :prefix || char(1114111)"
+        return self._select(where, limit or -1, group=group, prefix=prefix)
 
-    def _select(self, where: str, **values: str) -> list[Record]:
-        rows = self._run(f"SELECT key, value, version FROM records WHERE {where} AND {_LIVE} ORDER BY key", **values)
-        return [Record(key, json.loads(value), version) for key, value, version in rows]
+    def _select(self, where: str, limit: int = 1, **values: str) -> list[Record]:
+        sql = f"SELECT key, value, version FROM records WHERE {where} AND {_LIVE} ORDER BY key LIMIT {limit}"
+        return [Record(key, json.loads(value), version) for key, value, version in self._run(sql, **values)]
 
     def _run(self, sql: str, **values: Any) -> list[Any]:
         try:

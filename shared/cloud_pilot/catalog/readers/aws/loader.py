@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,11 @@ class InstalledModels(Loader):
         super().__init__([self.BUILTIN_DATA_PATH], files, include_default_search_paths=False)
 
     def list_available_services(self, type_name: str) -> list[str]:
-        # botocore looks into each of some 450 folders, before it loads the first model.
-        return sorted(
-            path.name for path in Path(self.BUILTIN_DATA_PATH).iterdir() if "." not in path.name and path.name[0] != "_"
-        )
+        return _service_names()
+
+
+@cache
+def _service_names() -> list[str]:
+    # botocore looks into each of some 450 folders, before it loads the first model.
+    with os.scandir(Loader.BUILTIN_DATA_PATH) as entries:
+        return sorted(entry.name for entry in entries if entry.is_dir() and entry.name != "__pycache__")
