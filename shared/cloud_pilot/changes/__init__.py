@@ -1,0 +1,1 @@
+"""Safe changes: preview, approval, running once, and undo."""

@@ -1,0 +1,1 @@
+"""What a write would mean: its kind, its cost and its risks."""

@@ -1,0 +1,1 @@
+"""How a write is reversed, and how to tell that its target has changed."""
