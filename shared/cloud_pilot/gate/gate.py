@@ -1,12 +1,10 @@
 """The gate. Every call to a cloud, from any tool or script, goes through `Gate.call`."""
 
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from cloud_pilot import jsontext
 from cloud_pilot.audit.log import AuditLog
 from cloud_pilot.catalog.library import Library
 from cloud_pilot.errors import CloudError, InputError, OutcomeUnknownError, PilotError, RefusedError, UnavailableError
@@ -16,7 +14,7 @@ from cloud_pilot.gate.admission import Admitted, admit
 from cloud_pilot.gate.request import Answer, Request
 from cloud_pilot.gate.run import Run
 from cloud_pilot.gate.selection import selector
-from cloud_pilot.providers.paging import Joined, Page, join
+from cloud_pilot.gate.sending import send
 
 
 class Gate:
@@ -75,7 +73,7 @@ class Gate:
     def _read(self, admitted: Admitted, run: Run, facts: dict[str, Any]) -> Answer:
         started = time.monotonic()
         try:
-            answer = self._send(admitted, run)
+            answer = send(admitted, run)
         except PilotError as error:
             self._record(run, facts, _outcome(error), started, **_failure(error))
             raise
@@ -90,7 +88,7 @@ class Gate:
         change.update(params=disclosure.recordable(facts["params"]), outcome="unknown")
         run.changes.append(change)
         try:
-            answer = self._send(admitted, run)
+            answer = send(admitted, run)
         except PilotError as error:
             change.update(outcome=_outcome(error), error=error.as_json())
             with suppress(UnavailableError):
@@ -102,45 +100,6 @@ class Gate:
         except UnavailableError as error:
             run.warn(f"{admitted.action} succeeded, but only its intent is in the audit log. {error}")
         return answer
-
-    def _send(self, admitted: Admitted, run: Run) -> Answer:
-        call, action = admitted.call, admitted.action
-        metadata: dict[str, Any] = {"account": call.actor.account.name, "region": call.region}
-
-        def fetch(params: Mapping[str, Any]) -> Page:
-            try:
-                reply = admitted.adapter.send(call if params is call.params else replace(call, params=params))
-            except PilotError as error:
-                disclosure.clean_error(error, admitted)
-                raise
-            if reply.request_id:
-                metadata.setdefault("requestId", reply.request_id)
-            if reply.incomplete:
-                metadata["truncated"] = True
-                run.warn(f"{action} is incomplete. {reply.incomplete}")
-            data, size, cleaned = disclosure.without_own_credentials(reply.data, admitted)
-            if cleaned:
-                run.warn(f"The answer of {action} held cloud-pilot's own credentials, which are always masked.")
-            return data, size
-
-        paging = None if call.changes else call.operation.paging
-        joined = join(paging, call.params, fetch, run.deadline) if paging else Joined(fetch(call.params)[0])
-        if joined.pages > 1:
-            metadata["pages"] = joined.pages
-        if joined.rest:
-            metadata.update(truncated=True, nextParams=joined.rest)
-            rest = jsontext.dumps(joined.rest)
-            how = rest if len(rest) < 200 else f"{' and '.join(joined.rest)} from this answer (metadata.nextParams)"
-            run.warn(
-                f"{action} in {metadata['account']}/{call.region} is incomplete. For the rest, add {how} to its "
-                f"params. Cause: {joined.why}",
-                kind=f"incomplete {action}",
-            )
-        data, masked = disclosure.without_secrets(joined.data, admitted)
-        if masked:
-            metadata["masked"] = masked
-            run.warn(f"Secret values in the answer of {action} are masked, because allowSecrets is off.")
-        return Answer(data, metadata)
 
     def _record(
         self, run: Run, facts: dict[str, Any], outcome: str, started: float = 0, *, durable: bool = False, **more: Any
