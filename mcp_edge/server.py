@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,25 +14,16 @@ from mcp.shared.exceptions import MCPError
 
 from cloud_pilot import __version__, jsontext
 from cloud_pilot.config.model import Config
-from cloud_pilot.errors import InputError, LimitError, PilotError
-from cloud_pilot.parsing import parse
+from cloud_pilot.gate.roles import has_tool, role_of
 from cloud_pilot.persona.instructions import instructions
 from cloud_pilot.pilot import ANSWER_SECONDS, Pilot
 from cloud_pilot.spelling import did_you_mean, quoted
 from cloud_pilot.tools.arguments import ARGUMENTS
-from cloud_pilot.tools.envelope import Result, failure
-
-log = logging.getLogger("cloud_pilot")
+from cloud_pilot.tools.envelope import Result
 
 Context = ServerRequestContext[Any, Any]
 
 _CALLS_AT_ONCE = 256
-_OVERDUE = LimitError(
-    f"No answer came within {ANSWER_SECONDS:g} s, and nothing more will be sent. A write that was on its way may have "
-    "taken effect, so read the resource's state before you send it again.",
-    code="timeout",
-)
-_FAULT = PilotError("cloud-pilot met a fault of its own. The server's log has the details.", code="internal_error")
 
 
 def list_tools(config: Config) -> list[types.Tool]:
@@ -61,46 +51,41 @@ def list_tools(config: Config) -> list[types.Tool]:
 
 
 def build_server(pilot: Pilot, caller_of: Callable[[Context], str]) -> Server[Any]:
-    tools = types.ListToolsResult(tools=list_tools(pilot.config))
-    schemas = {tool.name: tool.input_schema for tool in tools.tools}
+    tools = list_tools(pilot.config)
+    schemas = {tool.name: tool.input_schema for tool in tools}
     threads = ThreadPoolExecutor(_CALLS_AT_ONCE, "tool")
 
     async def on_list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
-        return tools
+        role = role_of(pilot.config, caller_of(context))
+        return types.ListToolsResult(tools=[tool for tool in tools if has_tool(role, tool.name)])
 
     async def on_call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         if params.name not in ARGUMENTS:
             raise MCPError(
                 types.INVALID_PARAMS, f"Unknown tool {quoted(params.name)}.{did_you_mean(params.name, ARGUMENTS)}"
             )
-        try:
-            result = await answer(context, parse(ARGUMENTS[params.name], params.arguments or {}))
-        except InputError as error:
-            result = failure(error)
-        except Exception:
-            log.exception("The tool %s failed", params.name)
-            result = failure(_FAULT)
+        result = await answer(context, params.name, params.arguments or {})
         return types.CallToolResult(
             content=[types.TextContent(type="text", text=jsontext.dumps(result))],
             structured_content=result,
             is_error=result["status"] == "error",
         )
 
-    async def answer(context: Context, arguments: object) -> Result:
-        loop, deadline = asyncio.get_running_loop(), pilot.deadline_for(arguments)
+    async def answer(context: Context, tool: str, arguments: dict[str, Any]) -> Result:
+        loop = asyncio.get_running_loop()
 
         def progress(done: int, total: int, message: str) -> None:
             asyncio.run_coroutine_threadsafe(context.session.report_progress(done, total, message), loop)
 
+        task = pilot.task(tool, arguments, caller_of(context), progress=progress)
+        working = loop.run_in_executor(threads, task.result)
         try:
-            async with asyncio.timeout(ANSWER_SECONDS):
-                return await loop.run_in_executor(
-                    threads, pilot.call, arguments, caller_of(context), deadline, progress
-                )
-        except TimeoutError:
-            return failure(_OVERDUE)
-        finally:
-            deadline.stop(LimitError("The call was cancelled.", code="stopped"))
+            done, _ = await asyncio.wait([working], timeout=ANSWER_SECONDS)
+        except asyncio.CancelledError:
+            # The client has gone. The work goes on, and status lists it.
+            loop.run_in_executor(None, task.hand_over)
+            raise
+        return working.result() if done else await asyncio.to_thread(task.hand_over) or await working
 
     return Server(
         "cloud-pilot",

@@ -1,5 +1,6 @@
 """MCP over standard input and output."""
 
+import asyncio
 import os
 from typing import Any, cast
 
@@ -28,3 +29,4 @@ async def serve_stdio(pilot: Pilot, caller: str) -> None:
     server = build_server(pilot, lambda _: caller)
     async with stdio_server(stdout=cast(Any, _Wire())) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+    await asyncio.to_thread(pilot.close)

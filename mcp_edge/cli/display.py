@@ -7,6 +7,7 @@ from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.tools.envelope import Result
+from mcp_edge.cli.change_text import as_command, change_lines
 from mcp_edge.cli.terminal import say
 
 
@@ -20,14 +21,15 @@ def show(result: Result, *, as_json: bool, body: Callable[[Result], None] | None
         if "result" in result or "results" in result:
             (body or _value)(result)
         sys.stdout.flush()
-        for change in result.get("changes", ()):
-            what = f"{change['service']}:{change['operation']} in {change['account']}/{change['region']}"
-            say(f"change {change['outcome']}: {what} {jsontext.dumps(change['params'])}", aside=asides)
+        for line in change_lines(result):
+            say(line, aside=asides)
         for warning in result.get("warnings", ()):
             say(f"warning: {warning}", aside=asides)
         if error := result.get("error"):
             say(f"error ({error['code']}): {error['message']}", aside=asides)
-    return int(result["status"] == "error")
+        if "id" in result and "next" in result:
+            say(f"{result['status'].replace('_', ' ')}: {as_command(result['next'])}", aside=asides)
+    return {"ok": 0, "error": 1}.get(result["status"], 3)
 
 
 def table(rows: Sequence[Sequence[object]]) -> None:
@@ -104,6 +106,7 @@ def overview(result: Result) -> None:
     for account in found["accounts"]:
         if "error" in account:
             say(f"\n{account['name']}: {account['error']['message']}")
-    if found["openWork"]:
-        say("\nOpen work")
-        table([(work["id"], work["kind"]) for work in found["openWork"]])
+    for title, key in (("Open work", "openWork"), ("Recent work", "recentWork")):
+        if found[key]:
+            say(f"\n{title}")
+            table([[work.get(column, "") for column in ("id", "state", "created", "ticket")] for work in found[key]])

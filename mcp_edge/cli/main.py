@@ -11,7 +11,7 @@ from mcp_edge.cli.parser import build_parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Exits with 0 for success, 1 for an error or a refusal, and 2 for wrong usage."""
+    """Exits with 0 for success, 1 for an error or a refusal, 2 for wrong usage, and 3 for work that is not done yet."""
     # Start-up makes only long-lived objects, which the collector would walk again and again.
     gc.set_threshold(50_000, 20, 100)
     options = build_parser().parse_args(argv)

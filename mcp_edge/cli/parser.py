@@ -68,9 +68,19 @@ def build_parser() -> ArgumentParser:
         call.add_argument("--account", default="")
         call.add_argument("--region", default="")
         if name == "execute":
-            call.add_argument("--dry-run", action="store_true")
+            call.add_argument("--dry-run", action="store_true", help="preview the writes, and make none")
+            call.add_argument("--change", metavar="ID", default="", help="run a previewed change")
+            call.add_argument("--undo", metavar="ID", default="", help="prepare the reverse of a finished change")
+            call.add_argument("--ticket", default="", help="a reference for the approver and the audit log")
 
-    status = command("status", "cli.tools:status", "show the accounts and your rights, or a stored result")
+    command("approve", "cli.approval:approve", "look at a waiting change, and approve it").add_argument("id")
+    reject = command("reject", "cli.approval:reject", "reject a waiting change")
+    reject.add_argument("id")
+    reject.add_argument("--reason", default="", help="the agent is told this")
+
+    status = command(
+        "status", "cli.tools:status", "show the accounts and your rights, or a change, job or stored result"
+    )
     status.add_argument("id", nargs="?", default="")
     status.add_argument("--cursor", default="", help="show only this page")
     status.add_argument("--wait", type=float, default=0, metavar="SECONDS")

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import threading
+import time
 from argparse import Namespace
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ from mcp_edge.cli.tools import BUILD_SECONDS
 
 log = logging.getLogger("cloud_pilot")
 
+_SEAL_SECONDS = 60
+
 
 def serve(options: Namespace) -> int:
     logging.basicConfig(stream=sys.stderr, format="%(asctime)s %(levelname)s %(message)s")
@@ -24,7 +27,10 @@ def serve(options: Namespace) -> int:
     gc.disable()
     pilot = Pilot(_settings(options))
     pilot.check_policies(None)
-    threading.Thread(target=_prepare, args=(pilot,), daemon=True).start()
+    threading.Thread(target=_keep_house, args=(pilot,), daemon=True).start()
+    if pilot.config.approvals.webhook:
+        # A webhook that cannot work stops the server now, and not the first approval.
+        _ = pilot.parts.approval
     if pilot.config.tofu.enabled:
         log.warning("tofu.enabled has no effect: this version has no tofu tool.")
     import asyncio
@@ -57,8 +63,8 @@ def _settings(options: Namespace) -> Settings:
         raise InputError(f"{error}.") from None
 
 
-def _prepare(pilot: Pilot) -> None:
-    """Builds a missing catalog while the client connects, and stops the server if a policy then fails to load."""
+def _keep_house(pilot: Pilot) -> None:
+    """Builds a missing catalog, stops the server if a policy then fails to load, and keeps the audit log sealed."""
     reported = False
 
     def progress(done: int, total: int, message: str) -> None:
@@ -75,3 +81,9 @@ def _prepare(pilot: Pilot) -> None:
         os._exit(1)
     except PilotError as error:
         log.error("%s", error)
+    while True:
+        time.sleep(_SEAL_SECONDS)
+        try:
+            pilot.parts.audit.seal()
+        except PilotError as error:
+            log.error("%s", error)

@@ -1,18 +1,19 @@
 """The person at the terminal."""
 
-import getpass
 import os
+import pwd
 import re
 import sys
 
 # Cloud data can hold escape sequences, which a terminal would obey.
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def local_caller() -> str:
+    """From the process's user id: $USER can be set to anyone's name."""
     try:
-        return f"local:{getpass.getuser()}"
-    except (KeyError, OSError):
+        return f"local:{pwd.getpwuid(os.getuid()).pw_name}"
+    except KeyError:
         return f"local:{os.getuid()}"
 
 

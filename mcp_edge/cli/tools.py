@@ -1,5 +1,6 @@
 """search, query, execute and status: the tools, from a terminal."""
 
+import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable
@@ -9,9 +10,8 @@ from typing import Any
 from cloud_pilot.config.load import load
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import InputError, LimitError
-from cloud_pilot.parsing import parse
 from cloud_pilot.pilot import Pilot
-from cloud_pilot.tools.arguments import Execute, Query, Search, Status
+from cloud_pilot.tools.arguments import Search, Status
 from cloud_pilot.tools.envelope import Result
 from mcp_edge.cli import display
 from mcp_edge.cli.terminal import ProgressLine, local_caller
@@ -22,31 +22,40 @@ _MAX_FILE_BYTES = 32 * 2**20
 
 def search(options: Namespace) -> int:
     arguments = Search(" ".join(options.words), options.provider, options.service, options.operation, options.limit)
-    return _run(arguments, options, display.hits)
+    return _run("search", arguments, options, display.hits)
 
 
 def query(options: Namespace) -> int:
-    return _run(parse(Query, _call(options)), options)
+    return _run("query", _call(options), options)
 
 
 def execute(options: Namespace) -> int:
-    return _run(parse(Execute, {**_call(options), "dryRun": options.dry_run}), options)
+    more = {name: getattr(options, name) for name in ("dry_run", "change", "undo", "ticket")}
+    return _run("execute", {**_call(options), **more}, options)
 
 
 def status(options: Namespace) -> int:
-    return _run(Status(options.id, options.cursor, options.wait), options, None if options.id else display.overview)
+    arguments = Status(options.id, options.cursor, options.wait)
+    return _run("status", arguments, options, None if options.id else display.overview)
 
 
-def _run(arguments: object, options: Namespace, body: Callable[[Result], None] | None = None) -> int:
-    pilot, caller = Pilot(load(options.config, options.env_file)), local_caller()
+def _run(tool: str, arguments: object, options: Namespace, body: Callable[[Result], None] | None = None) -> int:
+    """A terminal can wait, and has no context window to protect: work runs to its end, and a result comes whole."""
+    pilot = Pilot(load(options.config, options.env_file))
     with ProgressLine() as progress:
         pilot.check_policies(Deadline(BUILD_SECONDS), progress)
-    deadline = pilot.deadline_for(arguments)
-    try:
-        # A terminal has no context window to protect, so it gets a result whole.
-        result = pilot.call(arguments, caller, deadline, whole=not getattr(options, "cursor", ""))
-    finally:
-        deadline.stop(LimitError("The command was interrupted.", code="stopped"))
+    task = pilot.task(tool, arguments, local_caller(), whole=not getattr(options, "cursor", ""))
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        task.run.deadline.stop(LimitError("The command was interrupted.", code="stopped"))
+
+    if tool == "execute":
+        # The first Ctrl-C sends nothing more, and still reports what was done.
+        signal.signal(signal.SIGINT, interrupt)
+    result = task.result()
+    if tool != "search":
+        pilot.close()
     return display.show(result, as_json=options.json, body=body)
 
 

@@ -1,6 +1,9 @@
 """The FastAPI application: /mcp and /health."""
 
+import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from ipaddress import ip_address
 from typing import Any
 
@@ -29,9 +32,18 @@ def build_app(pilot: Pilot) -> FastAPI:
     }
     if not keys and (exposure := next((what for what, exposed in exposures.items() if exposed), None)):
         raise ConfigError(f"Refusing to {exposure} without authentication. Set HTTP_API_KEY or http.apiKeys.")
-    sessions = StreamableHTTPSessionManager(build_server(pilot, _caller), json_response=True, stateless=True)
+    sessions = StreamableHTTPSessionManager(
+        build_server(pilot, _caller), json_response=True, stateless=True, json_cancel_on_disconnect=True
+    )
     started = time.monotonic()
-    app = FastAPI(lifespan=lambda _: sessions.run(), openapi_url=None)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with sessions.run():
+            yield
+        await asyncio.to_thread(pilot.close)
+
+    app = FastAPI(lifespan=lifespan, openapi_url=None)
     app.router.routes.append(Route("/mcp", Guard(sessions.handle_request, config, keys, loopback=loopback)))
 
     @app.get("/health")

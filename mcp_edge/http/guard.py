@@ -48,7 +48,9 @@ class Guard:
             )
         caller = self._keys.caller(request.headers) if self._keys else "anonymous"
         # The socket's own address: anyone can write X-Forwarded-For.
-        bucket = caller or f"address:{request.client.host if request.client else ''}"
+        address = f"address:{request.client.host if request.client else ''}"
+        # An address that has used up its guesses is not told whether its next key is right.
+        bucket = caller if caller and self._limiter.test(self._rate, address) else address
         if not self._limiter.hit(self._rate, bucket):
             wait = max(1, math.ceil(self._limiter.get_window_stats(self._rate, bucket).reset_time - time.time()))
             message = f"More than {self._rate.amount} requests a minute (http.rateLimitPerMinute). Wait {wait} s."

@@ -16,7 +16,15 @@ class Deadline:
         self._reason: PilotError | None = None
 
     def remaining(self) -> float:
-        return 0.0 if self._reason else max(0.0, self._end - time.monotonic())
+        return 0.0 if self._reason else self.until_end()
+
+    def until_end(self) -> float:
+        """Stopped or not. No request that was sent waits longer than this for its answer."""
+        return max(0.0, self._end - time.monotonic())
+
+    def restart(self, seconds: float) -> None:
+        """Gives the next stage of the work its own time. Work that was stopped stays stopped."""
+        self.seconds, self._end = seconds, time.monotonic() + seconds
 
     def stop(self, reason: PilotError) -> None:
         self._reason = self._reason or reason

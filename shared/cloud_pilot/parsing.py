@@ -29,7 +29,7 @@ def parse(cls: type[T], data: Any) -> T:
         problem = error.errors(include_input=False, include_url=False)[0]
         where = "".join(f"[{part}]" if isinstance(part, int) else f".{camel(part)}" for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("dictionary", "object")
-        raise InputError(f"{where.lstrip('.')}: {message}.".removeprefix(": ")) from None
+        raise InputError(f"{where.lstrip('.')}: {message}{'.' * (message[-1] != '?')}".removeprefix(": ")) from None
     return parsed
 
 
@@ -72,6 +72,8 @@ def _tidy(hint: Any, value: Any, where: str) -> Any:
         value = _from_text(value, origin, where)
     if origin is tuple and isinstance(value, list):
         return [_tidy(get_args(hint)[0], item, f"{where}[{index}]") for index, item in enumerate(value)]
+    if origin is dict and isinstance(value, dict) and dataclasses.is_dataclass(kind := get_args(hint)[1]):
+        return {key: _tidy(kind, {} if item is None else item, f"{where}.{key}") for key, item in value.items()}
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return _tidy_object(hint, value, where)
     return value

@@ -43,7 +43,9 @@ def test_sleep_takes_real_time_and_the_clocks_agree(value):
 
 def test_random_numbers_differ_between_runs_unless_the_seed_is_the_same(sandbox, host):
     def draw(seed=None):
-        return sandbox.run("return Array.from({length: 500}, Math.random)", host, Deadline(60), seed=seed).result
+        return sandbox.run(
+            "return Array.from({length: 500}, Math.random)", host, Deadline(60), replay=seed and (seed, 0)
+        ).result
 
     assert not set(draw()) & set(draw())
     numbers = draw(bytes(range(16)))

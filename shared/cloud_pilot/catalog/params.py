@@ -9,6 +9,7 @@ from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.catalog.model import Operation, Shape, Shapes
+from cloud_pilot.catalog.placeholders import PLACEHOLDER
 from cloud_pilot.errors import InputError
 from cloud_pilot.spelling import did_you_mean, quoted
 
@@ -72,6 +73,8 @@ class _Checker:
         if depth > MAX_DEPTH:
             raise InputError(f"the parameters nest more than {MAX_DEPTH} levels deep.")
         kind = shape.kind
+        if kind != "string" and isinstance(value, str) and PLACEHOLDER.fullmatch(value):
+            return value
         if kind == "object" and isinstance(value, dict):
             return self.fields(shape, value, where, depth)
         if kind in ("map", "any") and isinstance(value, dict):
@@ -107,7 +110,7 @@ def _scalar(kind: str, value: Any, where: str) -> Any:
         case "integer", str() if _INTEGER.fullmatch(value):
             return int(value)
         case "number", int() | float():
-            return value
+            return int(value) if value == int(value) and abs(value) <= jsontext.MAX_SAFE_INTEGER else value
         case "number", str():
             return float(value)
         case "timestamp", str() | int() | float():

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from cloud_pilot.spelling import did_you_mean
+
 Provider = Literal["aws", "azure", "gcp", "alibaba", "huawei"]
 Tool = Literal["search", "query", "execute", "status"]
 Mode = Literal["read-only", "read-write", "full"]
@@ -219,3 +221,9 @@ class Config:
             label = account.label.lower()
             _require(label not in seen, f"Two providers are called {account.label}. Give each its own name")
             seen.add(label)
+        for key in self.http.api_keys:
+            hint = did_you_mean(key.role, self.roles) or " Add it under roles"
+            _require(not key.role or key.role in self.roles, f"The API key {key.name} has an unknown role.{hint}")
+        roles = {key.name: key.role for key in self.http.api_keys}
+        _require(all(roles[key.name] == key.role for key in self.http.api_keys), "Keys of one name need one role")
+        _require("default" not in roles or not self.http.api_key, "The key name default is taken by http.apiKey")

@@ -1,20 +1,26 @@
 """Turns a request into the exact call that it means, and holds that against policy."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from cloud_pilot.catalog.library import Library
-from cloud_pilot.catalog.model import Access, Shapes
+from cloud_pilot.catalog.model import Access, Operation, Shapes
 from cloud_pilot.catalog.params import canonical
+from cloud_pilot.catalog.placeholders import holds_placeholder
 from cloud_pilot.errors import InputError, RefusedError
 from cloud_pilot.gate.accounts import Accounts
 from cloud_pilot.gate.escalation import access_of
-from cloud_pilot.gate.masking import contains_mask, mask
+from cloud_pilot.gate.masking import MASK, contains_mask, mask
 from cloud_pilot.gate.policy import Policy, policy_of, regions_named
 from cloud_pilot.gate.request import Request
+from cloud_pilot.gate.roles import narrowed
 from cloud_pilot.gate.run import Run
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Call
 from cloud_pilot.spelling import quoted
+
+# A shorter one, such as an environment value of "1", is in everything.
+_SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,12 @@ class Admitted:
     shapes: Shapes
     secrets: list[str]
     """The secret values among the parameters."""
+    facts: dict[str, Any]
+    """What the audit log says of it. Its `params` are masked."""
+    pending: bool
+    """Whether it holds a placeholder, and so must never be sent."""
+    occurrence: int
+    """How many identical requests the script made before this one."""
 
     @property
     def action(self) -> str:
@@ -41,7 +53,9 @@ def region_for(account: Account, wanted: str | None, policy: Policy, adapter: Ad
     return region
 
 
-def admit(request: Request, run: Run, accounts: Accounts, library: Library, facts: dict[str, Any]) -> Admitted:
+def admit(
+    request: Request, run: Run, accounts: Accounts, library: Library, facts: dict[str, Any], occurrence: int
+) -> Admitted:
     """Raises unless policy allows the call. `facts` gains what is known of it, masked, for its audit record."""
     account = accounts.find(request.provider, request.account, run)
     provider = account.config.type
@@ -49,7 +63,7 @@ def admit(request: Request, run: Run, accounts: Accounts, library: Library, fact
     catalog = library.get(provider, run.deadline)
     operation = catalog.operation(request.service, request.action)
     facts.update(service=operation.service, operation=operation.name, access=operation.access)
-    policy, adapter = policy_of(account.config, catalog), accounts.adapter(provider)
+    policy, adapter = policy_of(narrowed(account.config, run.role), catalog), accounts.adapter(provider)
     region = facts["region"] = region_for(account, request.region, policy, adapter)
     shapes = catalog.shapes(operation.service)
     try:
@@ -58,8 +72,9 @@ def admit(request: Request, run: Run, accounts: Accounts, library: Library, fact
         # A refusal comes first: correcting the parameters of a forbidden call would be wasted effort.
         _check_access(operation.service, operation.name, operation.access, policy, run)
         raise
+    pending = bool(params) and holds_placeholder(params)
     access = facts["access"] = access_of(provider, operation, params)
-    facts["params"], secrets = mask(params, operation.input, shapes) if params else ({}, [])
+    facts["params"], secrets = masked_params(params, operation, shapes, run.hidden) if params else ({}, [])
     _check_access(operation.service, operation.name, access, policy, run)
     policy.check_region(region)
     call = Call(
@@ -81,13 +96,35 @@ def admit(request: Request, run: Run, accounts: Accounts, library: Library, fact
             "allows. An administrator has to do it with other credentials.",
             code="own_resource",
         )
-    return Admitted(call, access, policy, adapter, shapes, secrets)
+    return Admitted(call, access, policy, adapter, shapes, secrets, facts, pending, occurrence)
+
+
+def masked_params(
+    params: Mapping[str, Any], operation: Operation, shapes: Shapes, hidden: Collection[str]
+) -> tuple[Any, list[str]]:
+    """The parameters as they may be shown, and their secrets. `hidden` has those that only their origin gave away."""
+    masked, secrets = mask(params, operation.input, shapes)
+    return (_without(masked, hidden), [*secrets, *hidden]) if hidden else (masked, secrets)
+
+
+def _without(value: Any, hidden: Collection[str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _without(item, hidden) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without(item, hidden) for item in value]
+    if isinstance(value, bytes):
+        return MASK if any(secret.encode() in value for secret in hidden if len(secret) >= _SHORTEST_SECRET) else value
+    if isinstance(value, str):
+        for secret in hidden:
+            if len(secret) >= _SHORTEST_SECRET:
+                value = value.replace(secret, MASK)
+    return value
 
 
 def _check_access(service: str, operation: str, access: Access, policy: Policy, run: Run) -> None:
     if refusal := policy.refusal(service, operation, access):
         raise refusal
-    if access.changes and run.read_only:
+    if access.changes and not run.safeguard:
         raise RefusedError(
             f"{service}:{operation} is classed {access}, and query only reads. Use execute.", code="read_only"
         )

@@ -7,10 +7,12 @@ from typing import Any
 
 from cloud_pilot.audit.log import AuditLog
 from cloud_pilot.catalog.library import Library
+from cloud_pilot.config.model import Config
 from cloud_pilot.errors import CloudError, InputError, OutcomeUnknownError, PilotError, RefusedError, UnavailableError
 from cloud_pilot.gate import disclosure
 from cloud_pilot.gate.accounts import Accounts
 from cloud_pilot.gate.admission import Admitted, admit
+from cloud_pilot.gate.own_stores import touched
 from cloud_pilot.gate.request import Answer, Request
 from cloud_pilot.gate.run import Run
 from cloud_pilot.gate.selection import selector
@@ -18,99 +20,125 @@ from cloud_pilot.gate.sending import send
 
 
 class Gate:
-    def __init__(self, accounts: Accounts, library: Library, audit: AuditLog) -> None:
-        self.accounts = accounts
+    """`read`, `validate` and `write` are for a run's safeguard, which decides what becomes of an admitted call."""
+
+    def __init__(self, config: Config, library: Library, audit: AuditLog) -> None:
+        self.accounts = Accounts(config.providers)
         self.library = library
+        self._config = config
         self._audit = audit
 
-    def call(self, request: Request, run: Run) -> Answer:
+    def call(self, request: Request, run: Run, occurrence: int = 0) -> Answer:
         """Raises a `PilotError` for a refusal or a failure. Either way the call has its audit record."""
-        # Until the parameters are checked there is no telling which is secret, so only their names are recorded.
-        facts: dict[str, Any] = {
-            "run": run.id,
-            "provider": request.provider,
-            "account": request.account and request.account[:100],
-            "region": request.region and request.region[:100],
-            "service": request.service[:100],
-            "operation": request.action[:100],
-            "params": {name[:100]: "?" for name in list(request.params)[:100]},
-        }
-        try:
-            run.deadline.check()
-            select = selector(request.select) if request.select else None
-            admitted = admit(request, run, self.accounts, self.library, facts)
-            self._check_safeguards(admitted)
-        except PilotError as error:
-            self._record(run, facts, "refused", error=error.as_json())
-            raise
-        answer = self._write(admitted, run, facts) if admitted.access.changes else self._read(admitted, run, facts)
-        if select is None:
+        admitted = self.admit(request, run, occurrence)
+        answer = run.safeguard.call(admitted) if run.safeguard else self.read(admitted, run)
+        if not request.select:
             return answer
         try:
-            selected = select(answer.data)
+            selected = selector(request.select)(answer.data)
         except InputError as error:
             if not admitted.access.changes:
                 raise
-            run.warn(f"{admitted.action} succeeded, and its whole answer is given because {error}")
+            run.warn(f"The whole answer of {admitted.action} is given, because {error}")
             return answer
         if selected is None:
             run.warn(f"select matched nothing in {admitted.action}, whose answer has: {', '.join(answer.data)}.")
         return replace(answer, data=selected)
 
-    def _check_safeguards(self, admitted: Admitted) -> None:
-        where = f"{admitted.action} in account {admitted.call.actor.account.name}"
-        if admitted.policy.needs_approval(admitted.access):
-            raise RefusedError(
-                f"{where} needs a person's approval, which this version cannot ask for. See `approval`.",
-                code="needs_approval",
-            )
-        if admitted.policy.needs_dry_run(admitted.access):
-            raise RefusedError(
-                f"{where} needs a dry run, which this version cannot make. See `dryRunPolicy`.",
-                code="needs_dry_run",
-            )
+    def admit(self, request: Request, run: Run, occurrence: int = 0) -> Admitted:
+        facts = asked(request)
+        try:
+            run.deadline.check()
+            if request.select:
+                selector(request.select)
+            admitted = admit(request, run, self.accounts, self.library, facts, occurrence)
+            if own := touched(self._config, admitted.call.operation.service, admitted.call.params):
+                raise RefusedError(
+                    f"This call would reach {own}, which is cloud-pilot's own. No mode allows that.",
+                    code="own_resource",
+                )
+        except PilotError as error:
+            self.refuse(facts, run, error)
+            raise
+        return admitted
 
-    def _read(self, admitted: Admitted, run: Run, facts: dict[str, Any]) -> Answer:
+    def refuse(self, facts: dict[str, Any], run: Run, error: PilotError) -> None:
+        self.record(facts, run, "refused", error=error.as_json())
+
+    def read(self, admitted: Admitted, run: Run, *, reveal: bool = False) -> Answer:
+        assert not admitted.access.changes
+        self.refuse_placeholders(admitted, run)
         started = time.monotonic()
         try:
-            answer = send(admitted, run)
+            answer = send(admitted, run, reveal=reveal)
         except PilotError as error:
-            self._record(run, facts, _outcome(error), started, **_failure(error))
+            self.record(admitted.facts, run, outcome_of(error), started, **_failure(error))
             raise
         # If this cannot be recorded it raises, and the data is not given out.
-        self._record(run, facts, "ok", started, requestId=answer.metadata.get("requestId"))
+        self.record(admitted.facts, run, "ok", started, requestId=answer.metadata.get("requestId"))
         return answer
 
-    def _write(self, admitted: Admitted, run: Run, facts: dict[str, Any]) -> Answer:
-        self._record(run, facts, "intent", durable=True)
-        started = time.monotonic()
-        change = {key: facts[key] for key in ("provider", "account", "region", "service", "operation", "access")}
-        change.update(params=disclosure.recordable(facts["params"]), outcome="unknown")
-        run.changes.append(change)
+    def validate(self, admitted: Admitted, run: Run, *, ask_cloud: bool) -> bool:
+        """Records a previewed write. True if the cloud's own dry run passed it; its objection is raised."""
+        self.record(admitted.facts, run, "previewed")
+        if admitted.pending or not ask_cloud:
+            return False
         try:
-            answer = send(admitted, run)
+            return admitted.adapter.validate(admitted.call, admitted.shapes)
         except PilotError as error:
-            change.update(outcome=_outcome(error), error=error.as_json())
-            with suppress(UnavailableError):
-                self._record(run, facts, _outcome(error), started, **_failure(error))
+            disclosure.clean_error(error, admitted)
             raise
-        change["outcome"] = "ok"
+
+    def write(self, admitted: Admitted, run: Run) -> Answer:
+        """The answer still has its secrets."""
+        self.refuse_placeholders(admitted, run)
+        self.record(admitted.facts, run, "intent", durable=True)
+        started = time.monotonic()
         try:
-            self._record(run, facts, "ok", started, requestId=answer.metadata.get("requestId"))
+            answer = send(admitted, run, reveal=True)
+        except PilotError as error:
+            with suppress(UnavailableError):
+                self.record(admitted.facts, run, outcome_of(error), started, **_failure(error))
+            raise
+        try:
+            self.record(admitted.facts, run, "ok", started, requestId=answer.metadata.get("requestId"))
         except UnavailableError as error:
             run.warn(f"{admitted.action} succeeded, but only its intent is in the audit log. {error}")
         return answer
 
-    def _record(
-        self, run: Run, facts: dict[str, Any], outcome: str, started: float = 0, *, durable: bool = False, **more: Any
+    def refuse_placeholders(self, admitted: Admitted, run: Run) -> None:
+        if admitted.pending:
+            error = RefusedError(
+                "The parameters hold a placeholder from a dry run, which stands for something that does not exist "
+                "yet. Put the dependent steps in one script, or use the real value.",
+                code="placeholder",
+            )
+            self.refuse(admitted.facts, run, error)
+            raise error
+
+    def record(
+        self, facts: dict[str, Any], run: Run, outcome: str, started: float = 0, *, durable: bool = False, **more: Any
     ) -> None:
-        fields = {**facts, "params": disclosure.recordable(facts["params"]), "outcome": outcome, **more}
+        params = disclosure.recordable(facts.get("params"))
+        fields = {"run": run.id, **run.tags, **facts, "params": params, "outcome": outcome, **more}
         if started:
             fields["ms"] = round((time.monotonic() - started) * 1000)
         self._audit.record("call", run.caller, fields, durable=durable)
 
 
-def _outcome(error: PilotError) -> str:
+def asked(request: Request) -> dict[str, Any]:
+    """The facts of a request that is not checked yet. There is no telling which value is secret, so none is kept."""
+    return {
+        "provider": request.provider,
+        "account": request.account and request.account[:100],
+        "region": request.region and request.region[:100],
+        "service": request.service[:100],
+        "operation": request.action[:100],
+        "params": {name[:100]: "?" for name in list(request.params)[:100]},
+    }
+
+
+def outcome_of(error: PilotError) -> str:
     if isinstance(error, RefusedError):
         return "refused"
     return "unknown" if isinstance(error, OutcomeUnknownError) else "failed"

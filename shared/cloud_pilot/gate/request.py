@@ -21,3 +21,5 @@ class Request:
 class Answer:
     data: Any
     metadata: dict[str, Any]
+    preview: dict[str, Any] | None = None
+    """What a dry run adds to the answer of a write that it did not send."""

@@ -3,21 +3,48 @@
 import os
 import threading
 from collections import Counter
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Protocol
 
 from cloud_pilot import jsontext
+from cloud_pilot.config.model import Role
 from cloud_pilot.deadline import Deadline
+from cloud_pilot.gate.request import Answer
+
+if TYPE_CHECKING:
+    from cloud_pilot.gate.admission import Admitted
 
 _WARNINGS_SHOWN = 12
 _WARNING_BYTES = 600
 
 
+class Safeguard(Protocol):
+    """Stands between policy and the cloud in a run that may write: dry run, approval and the journal."""
+
+    before_first_write: Callable[[], None] | None
+    """Called once, before the first real write. If it raises, nothing is written."""
+
+    @property
+    def has_pretended(self) -> bool:
+        """Whether a write was previewed, so that the cloud is not as the script believes."""
+
+    def call(self, admitted: "Admitted") -> Answer: ...
+
+    def pretend_read(self, admitted: "Admitted") -> Answer: ...
+
+
 class Run:
-    def __init__(self, caller: str, deadline: Deadline, *, read_only: bool) -> None:
+    def __init__(self, caller: str, role: Role | None, deadline: Deadline) -> None:
         self.id = f"run_{os.urandom(8).hex()}"
         self.caller = caller
         self.deadline = deadline
-        self.read_only = read_only
+        self.role = role
+        self.safeguard: Safeguard | None = None
+        """Without one, the run can only read."""
+        self.tags: dict[str, str] = {}
+        """What each audit record of the run carries: its change, ticket and approver."""
+        self.hidden: set[str] = set()
+        """Secret values that are masked wherever they turn up in this run's parameters."""
         self.changes: list[dict[str, Any]] = []
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()

@@ -15,7 +15,7 @@ _SLOWING = 1.6
 _SECONDS_TO_FINISH = 1.0
 
 
-def wait(gate: Gate, request: Request, run: Run, timeout: float) -> Answer:
+def wait(gate: Gate, request: Request, run: Run, timeout: float, occurrence: int) -> Answer:
     """`request.action` names the waiter. Gives up in time for the script to go on."""
     provider = gate.accounts.find(request.provider, request.account, run).config.type
     service = gate.library.get(provider, run.deadline).service(request.service)
@@ -26,11 +26,14 @@ def wait(gate: Gate, request: Request, run: Run, timeout: float) -> Answer:
     select = selector(request.select or "@")
     waiter = gate.accounts.adapter(provider).waiter(service.name, name)
     poll = replace(request, action=service.waiters[name], select=None)
+    if run.safeguard and run.safeguard.has_pretended:
+        answer = run.safeguard.pretend_read(gate.admit(poll, run, occurrence))
+        return replace(answer, data=select(answer.data))
     give_up_at = max(run.deadline.remaining() - timeout, _SECONDS_TO_FINISH)
     delay = _FIRST_DELAY
     while True:
         try:
-            answer = gate.call(poll, run)
+            answer = gate.call(poll, run, occurrence)
             state = waiter.judge(answer.data, None, None)
         except CloudError as error:
             answer, state = Answer(None, {}), waiter.judge(None, error.code, error.status)

@@ -15,7 +15,9 @@ def instructions(config: Config) -> str | None:
     text = persona.instructions_override
     if not text:
         base = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
-        text = f"{base}\nAccounts (the first of each cloud is its default):\n{_accounts(config)}"
+        # All callers get the same instructions, so with roles they must not name accounts.
+        accounts = "- call status for yours" if config.roles else _accounts(config)
+        text = f"{base}\nAccounts (the first of each cloud is its default):\n{accounts}"
     return "\n\n".join(filter(None, (text, persona.additional_guidance)))
 
 

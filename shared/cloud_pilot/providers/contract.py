@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal, Protocol
 
-from cloud_pilot.catalog.model import Operation
+from cloud_pilot.catalog.model import Operation, Shapes
 from cloud_pilot.config.model import AccountConfig
 from cloud_pilot.deadline import Deadline
+from cloud_pilot.errors import CloudError
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,12 @@ class Adapter(Protocol):
         """The credentials that the adapter holds for this actor, which no answer may contain."""
 
     def send(self, call: Call) -> Reply: ...
+
+    def validate(self, call: Call, shapes: Shapes) -> bool:
+        """Has the cloud check a write without doing it, and raises its objection. False if it has no way to."""
+
+    def is_denial(self, error: CloudError) -> bool:
+        """Whether the cloud's objection is a lack of permission."""
 
     def waiter(self, service: str, name: str) -> Waiter: ...
 

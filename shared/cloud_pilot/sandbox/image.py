@@ -13,7 +13,7 @@ from cloud_pilot.sandbox import compiled, limits
 INBOX_OFFSET = 16
 INBOX_BYTES = 32 * limits.KB
 
-_PRELUDE = ("values", "text", "url", "clone", "console", "timers", "random", "bridge")
+_PRELUDE = ("values", "text", "url", "clone", "console", "clock", "timers", "random", "bridge")
 _LOG_MARK = bytes(0xFF - 7 * i for i in range(32))
 
 # Free heap in the image. A script that fits in it leaves an instance that can be wiped and used again.

@@ -18,11 +18,15 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _BACKSLASH_OR_SURROGATE = re.compile(rf"(\\\\)|{_SURROGATE.pattern}")
 
 
-def start_event(code: bytes, seed: bytes) -> bytes:
+def start_event(code: bytes, seed: bytes, start_ms: int | None) -> bytes:
     """JavaScript source, in which the script's first line is the first line."""
     words = jsontext.encode(struct.unpack("<4I", seed))
     # The engine takes a C string. A NUL is valid only in a literal or a comment, where its escape means the same.
-    return b'["start", %b, (async function () {%b\n})]' % (words, code.replace(b"\0", rb"\x00"))
+    return b'["start", %b, %b, (async function () {%b\n})]' % (
+        words,
+        jsontext.encode(start_ms),
+        code.replace(b"\0", rb"\x00"),
+    )
 
 
 def answer_event(call_id: int, value: Any) -> bytes:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import io
 import math
+import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
@@ -25,7 +27,7 @@ _POLL_SECONDS = 0.05
 
 
 class Run:
-    def __init__(self, machine: Machine, code: str, host: Host, deadline: Deadline) -> None:
+    def __init__(self, machine: Machine, code: str, host: Host, deadline: Deadline, *, in_order: bool) -> None:
         self.result: Any = None
         self.warnings: list[str] = []
         self._machine = machine
@@ -39,6 +41,9 @@ class Run:
         self._pending_bytes = 0
         # Ids of finished calls, and None for a due timer. They share one queue, so that neither starves the other.
         self._ready: SimpleQueue[int | None] = SimpleQueue()
+        self._in_order = in_order
+        self._turns: deque[tuple[int, Future[Any]]] = deque()
+        self._turns_lock = threading.Lock()
         self._timer_queued = False
         self._failed: Future[Any] | None = None
 
@@ -119,11 +124,19 @@ class Run:
         self._check()
         future = self._from_host(lambda: self._host(method, argument))
         self._pending[call_id] = future, size
+        # A wait takes no turn: it would hold up every later answer, perhaps the very one that it waits for.
+        if takes_turn := self._in_order and method != "wait":
+            self._turns.append((call_id, future))
 
         def on_done(done: Future[Any]) -> None:
             if self._failed is None and not done.cancelled() and done.exception():
                 self._failed = done
-            self._ready.put(call_id)
+            if not takes_turn:
+                self._ready.put(call_id)
+                return
+            with self._turns_lock:
+                while self._turns and self._turns[0][1].done():
+                    self._ready.put(self._turns.popleft()[0])
 
         future.add_done_callback(on_done)
 

@@ -6,7 +6,7 @@ import secrets
 import threading
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import PilotError
@@ -17,7 +17,18 @@ from cloud_pilot.sandbox.run import Host, Run
 if TYPE_CHECKING:
     from cloud_pilot.sandbox.pool import Pool
 
-__all__ = ["Host", "Outcome", "Sandbox"]
+__all__ = ["Host", "Outcome", "Replay", "Sandbox"]
+
+
+class Replay(NamedTuple):
+    """Makes a script do the same again, given the same answers.
+
+    `Math.random` starts from `seed` (16 bytes), the clock stands at `start_ms` and moves only as timers fire, and
+    answers arrive in the order of their calls.
+    """
+
+    seed: bytes
+    start_ms: int
 
 
 @dataclass(frozen=True)
@@ -44,20 +55,21 @@ class Sandbox:
         """Loads the engine now, so that the first script need not wait for it."""
         self._load()
 
-    def run(self, code: str, host: Host, deadline: Deadline, *, seed: bytes | None = None) -> Outcome:
+    def run(self, code: str, host: Host, deadline: Deadline, *, replay: Replay | None = None) -> Outcome:
         """Runs `code`, the body of an async function, on this thread. A script's fault is never raised.
 
         `host(method, argument)` is called on this thread, for "request", "each" or "wait", and must not block.
         A `PilotError` from it or its future stops the script; any other exception propagates. When a script stops,
-        its unfinished futures are cancelled. The same 16 bytes of `seed` give the same `Math.random` numbers.
+        its unfinished futures are cancelled.
         """
         source = code.encode(errors="replace")
         if len(source) > MAX_CODE_BYTES:
             return Outcome(None, [], [], faults.code_too_large())
-        start_event = messages.start_event(source, seed or secrets.token_bytes(messages.SEED_BYTES))
+        seed, start_ms = replay or (secrets.token_bytes(messages.SEED_BYTES), None)
+        start_event = messages.start_event(source, seed, start_ms)
         error = None
         with self._load().machine(deadline) as machine:
-            run = Run(machine, source.decode(), host, deadline)
+            run = Run(machine, source.decode(), host, deadline, in_order=replay is not None)
             try:
                 run.finish(start_event)
             except PilotError as stopped:

@@ -7,6 +7,8 @@ from cloud_pilot.config.model import Provider
 
 MAX_QUERY_LENGTH = 1_000
 MAX_HITS = 50
+MAX_TICKET_LENGTH = 200
+LONGEST_SECONDS = 840
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,9 @@ class Query:
 @dataclass(frozen=True)
 class Execute(Query):
     dry_run: bool = False
+    change: str = ""
+    undo: str = ""
+    ticket: str = ""
 
 
 @dataclass(frozen=True)

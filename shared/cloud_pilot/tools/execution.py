@@ -2,32 +2,39 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloud_pilot.audit.log import AuditLog
+from cloud_pilot.changes.model import Program
 from cloud_pilot.config.model import SandboxConfig
-from cloud_pilot.errors import InputError, LimitError, PilotError, RefusedError
+from cloud_pilot.errors import InputError, LimitError, PilotError
 from cloud_pilot.gate.gate import Gate
-from cloud_pilot.gate.request import Request
 from cloud_pilot.gate.run import Run
 from cloud_pilot.gate.selection import selector
+from cloud_pilot.sandbox.script import Replay, Sandbox
 from cloud_pilot.tools.arguments import Execute, Query
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.script_sdk import CALLS_AT_ONCE, ScriptSdk
-
-if TYPE_CHECKING:
-    from cloud_pilot.sandbox.script import Sandbox
 
 SCRIPTS_PER_CALLER = 16
 SCRIPTS_AT_ONCE = 64
 
 
+def program_of(arguments: Query, *, undo: str = "") -> Program:
+    a, code = arguments, arguments.code.rstrip()
+    is_call = bool(a.service or a.action or a.params)
+    if bool(code) + is_call + bool(undo) != 1 or (is_call and not (a.service and a.action)):
+        others = ", or change, or undo" * isinstance(a, Execute)
+        raise InputError(f"Give either code, or service and action with any params{others}.")
+    return Program(a.provider, a.account, a.region, a.select, a.service, a.action, a.params, code, undo)
+
+
 class Execution:
-    def __init__(self, gate: Gate, sandbox: Callable[[], "Sandbox"], audit: AuditLog, config: SandboxConfig) -> None:
+    def __init__(self, gate: Gate, sandbox: Sandbox, audit: AuditLog, config: SandboxConfig) -> None:
         self._gate = gate
         self._sandbox = sandbox
         self._audit = audit
@@ -37,38 +44,25 @@ class Execution:
         self._running: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def run(self, arguments: Query, run: Run) -> Result:
-        a = arguments
-        if bool(a.code.strip()) == bool(a.service or a.action or a.params) or (
-            not a.code and not (a.service and a.action)
-        ):
-            raise InputError("Give either code, or service and action with any params.")
-        if isinstance(a, Execute) and a.dry_run:
-            raise RefusedError("This version cannot make a dry run, so nothing was run.", code="needs_dry_run")
-        request = Request(a.service, a.action, a.params, a.provider, a.account, a.region, a.select)
+    def run(self, program: Program, run: Run, replay: Replay | None = None) -> Result:
+        seconds = self._config.timeout_ms / 1000
+        run.deadline.restart(seconds if program.code else max(seconds, run.deadline.seconds))
         try:
-            result = (
-                self._script(a, request, run)
-                if a.code
-                else {"status": "ok", "result": self._gate.call(request, run).data}
-            )
+            if program.code:
+                return self._script(program, run, replay)
+            return {"status": "ok", "result": self._gate.call(program.request, run).data}
         except PilotError as error:
-            result = failure(error)
-        if run.changes:
-            result["changes"] = [dict(change) for change in run.changes]
-        if warnings := run.warnings():
-            result["warnings"] = warnings
-        return result
+            return failure(error)
 
-    def _script(self, arguments: Query, defaults: Request, run: Run) -> Result:
-        select = selector(arguments.select or "@")
+    def _script(self, program: Program, run: Run, replay: Replay | None) -> Result:
+        select = selector(program.select or "@")
         # The text is not recorded: it may hold a secret in any form. Each call that it makes has a record of its own.
-        facts = {"run": run.id, "sha256": sha256(arguments.code.encode(errors="replace")).hexdigest()}
+        facts = {"run": run.id, **run.tags, "sha256": sha256(program.code.encode(errors="replace")).hexdigest()}
         self._audit.record("script", run.caller, facts)
-        sdk = ScriptSdk(self._gate, run, defaults, self._threads, self._config.max_calls)
+        sdk = ScriptSdk(self._gate, run, program.request, self._threads, self._config.max_calls)
         with self._slot(run.caller):
             try:
-                outcome = self._sandbox().run(arguments.code, sdk, run.deadline)
+                outcome = self._sandbox.run(program.code, sdk, run.deadline, replay=replay)
             finally:
                 sdk.close()
         for warning in outcome.warnings:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from cloud_pilot import jsontext
-from cloud_pilot.errors import InputError, NotFoundError, PilotError
+from cloud_pilot.errors import InputError, LimitError, NotFoundError, PilotError
 from cloud_pilot.store.ports import Blobs, Records
 from cloud_pilot.tools.envelope import MAX_BYTES, Result
 from cloud_pilot.tools.splitting import join, split
@@ -15,7 +15,7 @@ from cloud_pilot.tools.splitting import join, split
 KEEP_SECONDS = 3_600
 FORMAT = 1
 # What can be large. The rest of a result is bounded, and all of it is on the first page.
-_PAGED = ("changes", "results", "result", "logs")
+_PAGED = ("changes", "rollback", "results", "result", "logs")
 _PAGING_BYTES = 1_000
 _SWEEP_SECONDS = 600
 
@@ -28,7 +28,16 @@ class LargeResults:
 
     def first_page(self, result: Result, size: int, owner: str) -> Result:
         head = {key: value for key, value in result.items() if key not in _PAGED}
-        pages = split(_body(result), MAX_BYTES - len(jsontext.encode(head)) - _PAGING_BYTES)
+        budget, warnings = MAX_BYTES - len(jsontext.encode(head)) - _PAGING_BYTES, head.get("warnings", [])
+        try:
+            pages = split(_body(result), budget)
+        except LimitError:
+            # The writes must be reported whatever the script returned.
+            pages = split(_body({**result, "result": jsontext.dumps(result.get("result"))}), budget)
+            warnings = [
+                *warnings,
+                "The result has keys too long, or nests too deeply, to be paged, so it is given as JSON text.",
+            ]
         lines = [jsontext.encode(page) for page in pages]
         handle = f"res_{os.urandom(12).hex()}"
         stored = {
@@ -37,8 +46,7 @@ class LargeResults:
             "offsets": [0, *accumulate(map(len, lines))],
             "bytes": size,
         }
-        page = _page(handle, stored, 1, *pages[0])
-        warnings = head.get("warnings", [])
+        page = _page(head.get("id", handle), handle, stored, 1, *pages[0])
         try:
             self._sweep()
             self._blobs.put(str(stored["blob"]), b"".join(lines))
@@ -47,9 +55,17 @@ class LargeResults:
             lost = f"This is only the start of a result of {size} bytes, and the rest could not be kept. {error}"
             return {**head, **pages[0].value, "partial": page["partial"], "warnings": [*warnings, lost]}
         notice = f"This is page 1 of {len(pages)}: the whole result has {size} bytes."
+        if "next" in head:
+            notice += " Pass id and cursor to status for the next."
         return {**page, **head, "warnings": [*warnings, notice]}
 
-    def page(self, handle: str, cursor: str, owner: str) -> Result:
+    def is_handle(self, name: str) -> bool:
+        return name.startswith("res_")
+
+    def page(self, name: str, cursor: str, owner: str) -> Result:
+        """`name` is the result's own handle, or the id of its change, in which case the cursor has the handle."""
+        handle, _, cursor = cursor.rpartition(":")
+        handle = (handle or name)[:64]
         record = self._records.get(_group(owner), handle)
         if record:
             offsets = record.value["offsets"]
@@ -57,7 +73,7 @@ class LargeResults:
             if not 1 <= number < len(offsets):
                 raise InputError(f"That is not a cursor of this result, whose pages are 1 to {len(offsets) - 1}.")
             if data := self._blobs.get(record.value["blob"], offsets[number - 1], offsets[number]):
-                return {"status": "ok", **_page(handle, record.value, number, *json.loads(data))}
+                return {"status": "ok", **_page(name, handle, record.value, number, *json.loads(data))}
         raise NotFoundError("You have nothing with that id. A result is kept for an hour; make the call again.")
 
     def whole(self, handle: str, owner: str) -> Result:
@@ -70,7 +86,7 @@ class LargeResults:
 
     def open_work(self, owner: str) -> list[dict[str, Any]]:
         return [
-            {"id": record.key, "kind": "result", "pages": len(record.value["offsets"]) - 1}
+            {"id": record.key, "state": "stored", "pages": len(record.value["offsets"]) - 1}
             for record in self._records.scan(_group(owner))
         ]
 
@@ -90,14 +106,14 @@ def _group(owner: str) -> str:
     return f"results/{owner}"
 
 
-def _page(handle: str, stored: dict[str, Any], number: int, value: dict[str, Any], cut_at: Any) -> Result:
+def _page(name: str, handle: str, stored: dict[str, Any], number: int, value: dict[str, Any], cut_at: Any) -> Result:
     partial = {"page": number, "pages": len(stored["offsets"]) - 1, "totalBytes": stored["bytes"]}
     if cut_at is None:
-        return {"id": handle, **value, "partial": partial}
+        return {"id": name, **value, "partial": partial}
     return {
-        "id": handle,
+        "id": name,
         **value,
         "partial": {**partial, "cutAt": cut_at},
-        "cursor": str(number + 1),
+        "cursor": f"{number + 1}" if name == handle else f"{handle}:{number + 1}",
         "next": "Call status with this id and cursor for the next page, or ask again for less with select or a filter.",
     }

@@ -1,22 +1,26 @@
 """What stands behind `sdk` in a script."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+from cloud_pilot import jsontext
+from cloud_pilot.changes.model import digest
 from cloud_pilot.errors import CloudError, InputError, LimitError, PilotError
 from cloud_pilot.gate import targets, waiting
-from cloud_pilot.gate.gate import Gate
+from cloud_pilot.gate.gate import Gate, asked
 from cloud_pilot.gate.request import Answer, Request
 from cloud_pilot.gate.run import Run
 from cloud_pilot.parsing import parse
+from cloud_pilot.sandbox.limits import MAX_MESSAGE_BYTES
 from cloud_pilot.tools.lanes import Lanes
 
 CALLS_AT_ONCE = 64
-_SECONDS_FOR_STRAGGLERS = 0.5
+_SECONDS_FOR_STRAGGLERS = 6
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class ScriptSdk:
         self._defaults = defaults
         self._max_calls = max_calls
         self._count = 0
+        self._seen: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._calls = Lanes(threads, CALLS_AT_ONCE)
         # A wait or a fan-out holds its lane while its own calls run, so they cannot share lanes with those.
@@ -47,18 +52,22 @@ class ScriptSdk:
 
     def __call__(self, method: str, argument: Any) -> Future[Any]:
         self._spend(1)
+        occurrence = 0
+        if self._run.safeguard:
+            # Counted here, in the script's own order, so that of two identical calls each finds its own previewed step.
+            occurrence = self._seen[key := digest([method, argument])]
+            self._seen[key] += 1
         if method == "each":
-            return self._waits.submit(partial(self._each, argument))
+            return self._waits.submit(partial(self._each, argument, occurrence))
         if method == "wait":
-            return self._waits.submit(partial(self._settle, Wait, argument, self._wait))
-        return self._calls.submit(partial(self._settle, Request, argument, self._call))
+            return self._waits.submit(partial(self._settle, Wait, argument, partial(self._wait, occurrence)))
+        return self._calls.submit(partial(self._settle, Request, argument, partial(self._call, occurrence)))
 
     def close(self) -> None:
-        """Nothing more is sent. A write that is on its way gets a moment, so that its outcome can be reported."""
-        grace = max(self._run.deadline.remaining(), _SECONDS_FOR_STRAGGLERS)
+        """Nothing more is sent. A write that is on its way is waited for, so that its outcome can be reported."""
         self._run.deadline.stop(LimitError("The script had ended, so this call was not sent.", code="stopped"))
-        if self._run.changes:
-            self._calls.wait_until_idle(grace)
+        if self._run.safeguard:
+            self._calls.wait_until_idle(self._run.deadline.until_end() + _SECONDS_FOR_STRAGGLERS)
 
     def _spend(self, calls: int) -> None:
         with self._lock:
@@ -82,11 +91,11 @@ class ScriptSdk:
             region=request.region or defaults.region,
         )
 
-    def _call(self, request: Request) -> Answer:
-        return self._gate.call(request, self._run)
+    def _call(self, occurrence: int, request: Request) -> Answer:
+        return self._gate.call(request, self._run, occurrence)
 
-    def _wait(self, request: Wait) -> Answer:
-        return waiting.wait(self._gate, request, self._run, request.timeout_ms / 1000)
+    def _wait(self, occurrence: int, request: Wait) -> Answer:
+        return waiting.wait(self._gate, request, self._run, request.timeout_ms / 1000, occurrence)
 
     def _settle(self, cls: type[Request], argument: Any, act: Callable[[Any], Answer]) -> dict[str, Any]:
         request = None
@@ -94,20 +103,25 @@ class ScriptSdk:
             request = self._parse(cls, argument)
             answer = act(request)
         except PilotError as error:
-            self._note(request, error)
+            self._note(request, error, unrecorded=request is None or error.code == "unknown_waiter")
             metadata = {}
             if isinstance(error, CloudError) and error.status:
                 metadata = {"httpStatus": error.status, "requestId": error.request_id}
-            failure = {"success": False, "data": None, "error": error.as_json(), "metadata": metadata}
-            return {**failure, "requiresDryRun": True} if error.code == "needs_dry_run" else failure
-        return {"success": True, "data": answer.data, "error": None, "metadata": answer.metadata}
+            return {"success": False, "data": None, "error": error.as_json(), "metadata": metadata}
+        return {
+            "success": True,
+            "data": answer.data,
+            "error": None,
+            "metadata": answer.metadata,
+            **(answer.preview or {}),
+        }
 
-    def _each(self, argument: Any) -> dict[str, Any]:
+    def _each(self, argument: Any, occurrence: int) -> dict[str, Any]:
         results: list[dict[str, Any]] = []
         failed: list[dict[str, Any]] = []
 
-        def fail(request: Request | None, error: PilotError) -> None:
-            self._note(request, error)
+        def fail(request: Request | None, error: PilotError, *, unrecorded: bool = True) -> None:
+            self._note(request, error, unrecorded=unrecorded)
             where = {"account": request.account, "region": request.region} if request else {}
             failed.append({"account": None, "region": None, **where, "error": error.as_json()})
 
@@ -123,8 +137,9 @@ class ScriptSdk:
         for name, problem in unlisted:
             fail(replace(each, account=name), problem)
         self._spend(len(names) - 1)
+        held = [0]
         spreads = [
-            (request, self._calls.submit(partial(self._spread, request, each.regions)))
+            (request, self._calls.submit(partial(self._spread, request, each.regions, occurrence, held)))
             for request in (replace(each, account=name) for name in names)
         ]
         for in_account, spread in spreads:
@@ -137,7 +152,7 @@ class ScriptSdk:
                 try:
                     answer = call.result()
                 except PilotError as error:
-                    fail(request, error)
+                    fail(request, error, unrecorded=False)
                     continue
                 incomplete: dict[str, Any] = {
                     key: answer.metadata[key] for key in ("truncated", "nextParams") if key in answer.metadata
@@ -147,14 +162,28 @@ class ScriptSdk:
                 )
         return {"results": results, "failed": failed}
 
-    def _spread(self, request: Request, regions: tuple[str, ...] | None) -> list[tuple[Request, Future[Answer]]]:
+    def _hold(self, occurrence: int, request: Request, held: list[int]) -> Answer:
+        """One call of a fan-out, whose answers are all in memory until the last has come."""
+        if held[0] > MAX_MESSAGE_BYTES:
+            raise LimitError("The answers so far are too large to go on. Use select, or fewer accounts and regions.")
+        answer = self._call(occurrence, request)
+        size = len(jsontext.dumps(answer.data))
+        with self._lock:
+            held[0] += size
+        return answer
+
+    def _spread(
+        self, request: Request, regions: tuple[str, ...] | None, occurrence: int, held: list[int]
+    ) -> list[tuple[Request, Future[Answer]]]:
         names = targets.region_names(self._gate, request, regions, self._run)
         self._spend(len(names) - 1)
         requests = [replace(request, region=name) for name in names]
-        return [(each, self._calls.submit(partial(self._call, each))) for each in requests]
+        return [(each, self._calls.submit(partial(self._hold, occurrence, each, held))) for each in requests]
 
-    def _note(self, request: Request | None, error: PilotError) -> None:
-        """The caller hears of each failure even if the script ignores it."""
+    def _note(self, request: Request | None, error: PilotError, *, unrecorded: bool) -> None:
+        """The caller hears of each failure even if the script ignores it. `unrecorded` ones never reached the gate."""
+        if unrecorded:
+            self._gate.refuse(asked(request) if request else {}, self._run, error)
         what = f"{request.service}:{request.action}"[:150] if request else "An sdk call"
         where = "/".join(filter(None, (request.account, request.region))) if request else ""
         text = f"{what}{f' in {where}' if where else ''} failed with {error.code}: {error.message}"

@@ -1,6 +1,7 @@
 """`search`: ranked hits for a query, or browsing from services down to one operation in full."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from cloud_pilot import jsontext
@@ -10,11 +11,13 @@ from cloud_pilot.catalog.library import Library, Progress
 from cloud_pilot.catalog.readers import has_reader
 from cloud_pilot.catalog.search.ranking import rank
 from cloud_pilot.catalog.signature import tree
-from cloud_pilot.config.model import AccountConfig
+from cloud_pilot.config.model import AccountConfig, Role
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import InputError, NotFoundError, PilotError
 from cloud_pilot.gate.masking import mask_text
 from cloud_pilot.gate.policy import policy_of
+from cloud_pilot.gate.roles import has_account, has_tool, narrowed
+from cloud_pilot.gate.run import Run
 from cloud_pilot.tools.arguments import MAX_HITS, MAX_QUERY_LENGTH, Search
 from cloud_pilot.tools.envelope import Result
 
@@ -28,7 +31,7 @@ class Searching:
         self._accounts = accounts
         self._audit = audit
 
-    def run(self, arguments: Search, caller: str, deadline: Deadline, progress: Progress | None) -> Result:
+    def run(self, arguments: Search, run: Run, progress: Progress | None) -> Result:
         facts = {
             "query": mask_text(arguments.query[:MAX_QUERY_LENGTH]) or None,
             "provider": arguments.provider,
@@ -36,19 +39,32 @@ class Searching:
             "operation": arguments.operation[:100] or None,
         }
         try:
-            result = self._answer(arguments, deadline, progress)
+            result = _Search(self._library, self._open_to(run.role)).answer(arguments, run.deadline, progress)
         except PilotError as error:
-            self._audit.record("search", caller, {**facts, "outcome": "failed", "error": error.as_json()})
+            self._audit.record("search", run.caller, {**facts, "outcome": "failed", "error": error.as_json()})
             raise
-        self._audit.record("search", caller, {**facts, "outcome": "ok", "hits": len(result["results"])})
+        self._audit.record("search", run.caller, {**facts, "outcome": "ok", "hits": len(result["results"])})
         return {"status": "ok", **result}
 
-    def _answer(self, arguments: Search, deadline: Deadline, progress: Progress | None) -> Result:
+    def _open_to(self, role: Role | None) -> Sequence[AccountConfig]:
+        """The accounts as this caller has them. Without execute, every one is read-only."""
+        if role is None:
+            return self._accounts
+        role = role if has_tool(role, "execute") else replace(role, mode="read-only")
+        return [narrowed(each, role) for each in self._accounts if has_account(role, each.label, each.known_id)]
+
+
+class _Search:
+    def __init__(self, library: Library, accounts: Sequence[AccountConfig]) -> None:
+        self._library = library
+        self._accounts = accounts
+
+    def answer(self, arguments: Search, deadline: Deadline, progress: Progress | None) -> Result:
         if len(arguments.query) > MAX_QUERY_LENGTH:
             raise InputError(f"query is longer than {MAX_QUERY_LENGTH} characters. Say the task in a few words.")
         if arguments.limit is not None and arguments.limit < 1:
             raise InputError("limit must be at least 1.")
-        configured = list(dict.fromkeys(account.type for account in self._accounts))
+        configured = list(dict.fromkeys(account.type for account in self._accounts)) or ["aws"]
         providers = [arguments.provider] if arguments.provider else [*filter(has_reader, configured)] or configured
         catalogs = [self._library.get(provider, deadline, progress) for provider in providers]
         service = None

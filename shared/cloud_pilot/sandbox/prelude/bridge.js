@@ -70,10 +70,11 @@ function answer(id, value) {
   delete waiting[id];
 }
 
-async function start(seed, script) {
+async function start(seed, startTime, script) {
   randomState.set(seed);
   const origin = clock();
   globalThis.performance = { timeOrigin: Date.now(), now: () => clock() - origin };
+  if (startTime !== null) pinClock(startTime);
   const json = toJson(await script(), "result", false) ?? "null";
   outbox += `["returned",${json}]\n`;
   NativeError.prepareStackTrace = noteLateError;
@@ -92,7 +93,7 @@ function bridge(event) {
   try {
     if (event === undefined) return report();
     if (isError(event)) fail(event);
-    else if (event[0] === "start") supervise(start, undefined, [event[1], event[2]]);
+    else if (event[0] === "start") supervise(start, undefined, [event[1], event[2], event[3]]);
     else if (event[0] === "answer") answer(event[1], event[2]);
     else fireTimer();
   } catch (error) {

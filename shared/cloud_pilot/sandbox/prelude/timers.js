@@ -6,6 +6,7 @@ let lastTimerId = 0;
 
 function schedule(timer) {
   timer.due = clock() + timer.delay;
+  timer.wakes = slept + timer.delay;
   let [low, high] = [0, timers.length];
   while (low < high) {
     const middle = (low + high) >> 1;
@@ -33,6 +34,7 @@ function clearTimeout(id) {
 
 function fireTimer() {
   const timer = timers.pop();
+  slept = Math.max(slept, timer.wakes);
   if (timer.repeats) schedule(timer);
   supervise(timer.callback, undefined, timer.values);
 }

@@ -1,0 +1,95 @@
+"""cloud-pilot approve, and cloud-pilot reject"""
+
+import json
+import sys
+import textwrap
+import time
+from argparse import Namespace
+from contextlib import closing
+from typing import Any
+
+from cloud_pilot.changes.model import Change, Plan
+from cloud_pilot.changes.views import summary
+from cloud_pilot.config.load import load
+from cloud_pilot.errors import RefusedError
+from cloud_pilot.pilot import Pilot
+from cloud_pilot.tools.standing import standing
+from mcp_edge.cli import display
+from mcp_edge.cli.change_text import call_line, impact_lines, summary_lines
+from mcp_edge.cli.terminal import local_caller, say
+
+# The server that asked gets this long to start the change, since it is sure to have the right credentials.
+_SERVERS_TURN_SECONDS = 1.5
+
+
+def approve(options: Namespace) -> int:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise RefusedError("Only a person can approve. Run this command yourself, on a terminal.", code="no_terminal")
+    with closing(Pilot(load(options.config, options.env_file))) as pilot:
+        approval, ledger, approver = pilot.parts.approval, pilot.parts.ledger, local_caller()
+        change = approval.awaiting(options.id, approver)
+        _show(change, ledger.plan(change.id))
+        print("\nApprove and run this? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise RefusedError(
+                f"Not approved. It waits until it expires, or until `cloud-pilot reject {change.id}`.",
+                code="not_approved",
+            )
+        change, problem = approval.approve(change.id, approver)
+        say(f"Approved. {problem}".strip(), aside=True)
+        give_up = time.monotonic() + _SERVERS_TURN_SECONDS
+        while time.monotonic() < give_up and ledger.get(change.id, None).state == "approved":
+            time.sleep(0.05)
+        result = pilot.run_approved(change)
+        while result["status"] == "running":
+            result = standing(ledger, change.id, change.owner, 60)
+        if ledger.get(change.id, None).state == "approved":
+            hint = "It stays approved, and runs when its requester calls execute with its id."
+            result["warnings"] = [*result.get("warnings", ()), hint]
+        # What the script returned is for its requester; the approver is told what was done.
+        outcome = {key: value for key, value in result.items() if key not in ("result", "logs", "next")}
+        return display.show(outcome, as_json=options.json)
+
+
+def reject(options: Namespace) -> int:
+    with closing(Pilot(load(options.config, options.env_file))) as pilot:
+        change, problem = pilot.parts.approval.reject(options.id, local_caller(), options.reason)
+    result = {
+        "status": "ok",
+        "id": change.id,
+        "result": f"Rejected {change.id}.",
+        "warnings": [problem] * bool(problem),
+    }
+    return display.show(result, as_json=options.json)
+
+
+def _show(change: Change, plan: Plan) -> None:
+    """From the stored change alone. The totals come last, beside the question, however long the list is."""
+    views = [step.view for step in plan.writes]
+    for view in views:
+        _step(view)
+    totals = summary(views)
+    lines = ["", f"Change {change.id}, asked for by {change.owner}"]
+    if plan.program.undo:
+        lines.append(f"It undoes {plan.program.undo}.")
+    if change.ticket:
+        lines.append(f"Ticket, as the agent gave it: {json.dumps(change.ticket, ensure_ascii=False)}")
+    lines += [f"Account {name} is {number}." for name, number in plan.account_ids.items()]
+    lines += summary_lines(totals)
+    lines.append(f"Expires in {max(change.until - time.time(), 0) / 60:.0f} min.")
+    say("\n".join(lines), aside=True)
+
+
+def _step(view: dict[str, Any]) -> None:
+    lines = ["", f"Step {view['step']}: {call_line(view)}  [{view['access']}]", _params(view)]
+    lines += [f"  {line}" for line in impact_lines(view)]
+    for lookup in view.get("impact", {}).get("lookups", ()):
+        lines += [f"  It uses step {lookup['step']}, the read {call_line(lookup)}", _params(lookup)]
+    say("\n".join(lines), aside=True)
+
+
+def _params(view: dict[str, Any]) -> str:
+    # As JSON, in which nothing that the agent wrote can start a line of its own.
+    text = json.dumps(view["params"], ensure_ascii=False)
+    text = text if len(text) < 110 else json.dumps(view["params"], indent=2, ensure_ascii=False)
+    return textwrap.indent(text, "  | ")

@@ -1,0 +1,85 @@
+"""Asking for approval, and a person's decision. No tool leads to `approve`."""
+
+import time
+from typing import Any
+
+from cloud_pilot.changes.ledger import Ledger
+from cloud_pilot.changes.model import Change, Plan
+from cloud_pilot.changes.views import iso, summary
+from cloud_pilot.changes.webhook import Notifier
+from cloud_pilot.config.model import Approvals
+from cloud_pilot.errors import InputError, PilotError, RefusedError
+from cloud_pilot.gate.masking import mask_text
+
+MAX_REASON_LENGTH = 500
+
+
+class Approval:
+    """Each method returns the change as it then stands, and what went wrong with the webhook, if anything did."""
+
+    def __init__(self, ledger: Ledger, config: Approvals) -> None:
+        self._ledger = ledger
+        self._config = config
+        self._notifier = Notifier(config.webhook) if config.webhook else None
+
+    def request(self, change: Change, plan: Plan, ticket: str) -> tuple[Change, str]:
+        until = time.time() + self._config.expiry_seconds
+        asked = self._ledger.move(change, state="awaiting", until=until, ticket=change.ticket or ticket)
+        if asked is None:
+            return self._ledger.get(change.id, None), ""
+        self._ledger.record(asked, "requested")
+        facts = {"summary": summary([step.view for step in plan.writes]), "expiresAt": iso(until)}
+        return asked, self.notify("approval.requested", asked, **facts, command=f"cloud-pilot approve {asked.id}")
+
+    def awaiting(self, change_id: str, approver: str) -> Change:
+        """The change, if this person may approve it now."""
+        change = self._undecided(change_id)
+        if self._config.second_person and _person(approver) == _person(change.owner):
+            raise RefusedError(
+                "approvals.secondPerson is on, so someone other than the requester has to approve this.",
+                code="second_person",
+            )
+        return change
+
+    def approve(self, change_id: str, approver: str) -> tuple[Change, str]:
+        until = time.time() + self._config.expiry_seconds
+        return self._decide(self.awaiting(change_id, approver), state="approved", approver=approver, until=until)
+
+    def reject(self, change_id: str, approver: str, reason: str) -> tuple[Change, str]:
+        if len(reason) > MAX_REASON_LENGTH:
+            raise InputError(f"The reason is longer than {MAX_REASON_LENGTH} characters. Shorten it.")
+        return self._decide(self._undecided(change_id), state="rejected", approver=approver, reason=mask_text(reason))
+
+    def notify(self, event: str, change: Change, **more: Any) -> str:
+        if self._notifier:
+            facts = {"id": change.id, "requester": change.owner, "ticket": change.ticket, "approver": change.approver}
+            try:
+                self._notifier.send(event, {key: value for key, value in {**facts, **more}.items() if value})
+            except PilotError as error:
+                return f"The webhook was not told. {error}"
+        return ""
+
+    def _undecided(self, change_id: str) -> Change:
+        change = self._ledger.get(change_id, None)
+        if change.state != "awaiting":
+            state = (
+                "only previewed: its requester has not asked to run it" if change.state == "previewed" else change.state
+            )
+            raise RefusedError(f"{change.id} is not waiting for a decision. It is {state}.", code="not_awaiting")
+        return change
+
+    def _decide(self, change: Change, **decision: Any) -> tuple[Change, str]:
+        outcome, approver, reason = decision["state"], decision["approver"], decision.get("reason")
+        # Recorded first: once the state has moved, any process may start the change.
+        self._ledger.record(change, outcome, by=approver, durable=True, approver=approver, reason=reason or None)
+        decided = self._ledger.move(change, **decision) if change.until > time.time() else None
+        if decided is None:
+            now = self._ledger.get(change.id, None)
+            self._ledger.record(now, "decision_too_late", by=approver)
+            raise RefusedError(f"Your decision came too late: {change.id} is {now.state}.", code="not_awaiting")
+        return decided, self.notify(f"approval.{outcome}", decided, reason=reason)
+
+
+def _person(caller: str) -> str:
+    """The key `ana` and the local user `ana` are taken to be one person."""
+    return caller.rpartition(":")[2].casefold()

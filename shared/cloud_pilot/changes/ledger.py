@@ -1,0 +1,157 @@
+"""Where changes and jobs are kept. Any process that shares the stores can serve any step of one."""
+
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from cloud_pilot.audit.log import AuditLog
+from cloud_pilot.changes.cipher import Cipher
+from cloud_pilot.changes.model import OPEN, Change, Entry, Plan, tags
+from cloud_pilot.config.model import Config
+from cloud_pilot.errors import NotFoundError, UnavailableError
+from cloud_pilot.store.ports import Record
+from cloud_pilot.store.stores import Stores
+
+FORMAT = 1
+ID = re.compile(r"(chg|job)_[0-9a-f]{16}")
+_DAY = 86_400
+_RECENT = 20
+_END_OF_TIME_MS = 10**13
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A preview, as a later run finds it: by what was asked for, or by any of its writes."""
+
+    id: str
+    program: str
+    writes: list[str]
+    by_id_only: bool
+
+
+class Ledger:
+    """Each change is a group of records: its state, plan, journal and result. All but the state are encrypted."""
+
+    def __init__(self, stores: Stores, audit: AuditLog, config: Config) -> None:
+        self._records = stores.records
+        self._audit = audit
+        self.cipher = Cipher(stores)
+        self._keep = config.changes.keep_days * _DAY
+        self._longest_open = config.changes.preview_seconds + 2 * config.approvals.expiry_seconds
+
+    def create(self, change: Change) -> Change:
+        created = self._save(change, durable=False)
+        assert created
+        # Newest first, so that listing the latest reads no more than those.
+        key = f"{_END_OF_TIME_MS - int(change.created * 1000):013}-{change.id}"
+        self._put(f"recent/{change.owner}", key, {"id": change.id}, self._keep, durable=False)
+        return created
+
+    def move(self, change: Change, *, durable: bool = True, **to: Any) -> Change | None:
+        """None if someone else moved it since it was read."""
+        return self._save(replace(change, **to), durable=durable)
+
+    def get(self, change_id: str, owner: str | None) -> Change:
+        """As it stands now: one whose time has passed is expired, or lost. `owner` is None only for an approver."""
+        while True:
+            record = self._records.get(change_id, "state") if ID.fullmatch(change_id) else None
+            if record is None or owner not in (None, _value(record)["owner"]):
+                raise NotFoundError("You have no change or job with that id. status lists yours.")
+            change = Change(**_value(record), version=record.version)
+            if change.until > time.time() or change.state not in (*OPEN, "running"):
+                return change
+            if ended := self.move(change, state="lost" if change.state == "running" else "expired"):
+                if change.state != "previewed":
+                    self.record(ended, ended.state)
+                return ended
+
+    def record(self, change: Change, outcome: str, *, by: str = "", durable: bool = False, **facts: Any) -> None:
+        fields = {"change": change.id, "outcome": outcome, **tags(change), **facts}
+        self._audit.record("change", by or change.owner, {**fields, "requester": change.owner}, durable=durable)
+
+    def recent(self, owner: str) -> list[Change]:
+        ids = [record.value["id"] for record in self._records.scan(f"recent/{owner}", limit=_RECENT)]
+        return self._existing(dict.fromkeys([*ids, *(offer.id for offer in self.offers(owner))]), owner)
+
+    def offer(self, owner: str, offer: Offer) -> None:
+        self._put(f"previews/{owner}", offer.id, vars(offer), self._longest_open)
+
+    def offers(self, owner: str) -> list[Offer]:
+        return [Offer(**_value(record)) for record in self._records.scan(f"previews/{owner}")]
+
+    def offered(self, offers: Iterable[Offer], owner: str) -> list[Change]:
+        """Their changes, newest first."""
+        return sorted(self._existing((offer.id for offer in offers), owner), key=lambda change: -change.created)
+
+    def save_plan(self, change_id: str, plan: Plan) -> None:
+        self._seal(change_id, "plan", plan.as_json(), self._longest_open + 60)
+
+    def plan(self, change_id: str) -> Plan:
+        if (stored := self._unseal(change_id, self._records.get(change_id, "plan"))) is None:
+            raise NotFoundError(f"The preview of {change_id} has expired. Make the dry run again.", code="expired")
+        return Plan.from_json(stored)
+
+    def save_entry(self, change_id: str, entry: Entry, *, replaces: str | None, durable: bool) -> str:
+        return self._seal(change_id, f"write/{entry.number:06}", vars(entry), self._keep, replaces, durable=durable)
+
+    def journal(self, change_id: str) -> list[tuple[Entry, str]]:
+        """Each entry with its version, in the order in which the writes were started."""
+        found = self._records.scan(change_id, prefix="write/")
+        return [(Entry(**self._unseal(change_id, record)), record.version) for record in found]
+
+    def save_result(self, change_id: str, result: dict[str, Any]) -> None:
+        self._seal(change_id, "result", result, self._keep if "changes" in result else _DAY, durable=False)
+
+    def result(self, change_id: str) -> dict[str, Any] | None:
+        result: dict[str, Any] | None = self._unseal(change_id, self._records.get(change_id, "result"))
+        return result
+
+    def _existing(self, ids: Iterable[str], owner: str) -> list[Change]:
+        found = []
+        for change_id in ids:
+            try:
+                found.append(self.get(change_id, owner))
+            except NotFoundError:
+                continue
+        return found
+
+    def _save(self, change: Change, *, durable: bool) -> Change | None:
+        value = {"v": FORMAT, **vars(change)}
+        del value["version"]
+        # An open change outlives its expiry, so that a late caller hears "expired" and not "no such change".
+        ttl = self._longest_open + _DAY if change.state in (*OPEN, "expired") else self._keep
+        saved = self._records.put(change.id, "state", value, ttl=ttl, replaces=change.version, durable=durable)
+        return saved and replace(change, version=saved.version)
+
+    def _seal(
+        self, group: str, key: str, value: Any, ttl: float, replaces: str | None = None, *, durable: bool = True
+    ) -> str:
+        return self._put(
+            group, key, {"sealed": self.cipher.seal(f"{group}/{key}", value)}, ttl, replaces, durable=durable
+        )
+
+    def _unseal(self, group: str, record: Record | None) -> Any:
+        return record and self.cipher.open(f"{group}/{record.key}", _value(record)["sealed"])
+
+    def _put(
+        self,
+        group: str,
+        key: str,
+        value: dict[str, Any],
+        ttl: float,
+        replaces: str | None = None,
+        *,
+        durable: bool = True,
+    ) -> str:
+        saved = self._records.put(group, key, {"v": FORMAT, **value}, ttl=ttl, replaces=replaces, durable=durable)
+        if saved is None:
+            raise UnavailableError(f"Another process wrote {group}/{key} first. Ask status for it.", code="conflict")
+        return saved.version
+
+
+def _value(record: Record) -> dict[str, Any]:
+    if record.value["v"] > FORMAT:
+        raise UnavailableError("This change was stored by a newer cloud-pilot. Upgrade this one.")
+    return {key: value for key, value in record.value.items() if key != "v"}

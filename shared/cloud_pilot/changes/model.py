@@ -1,0 +1,162 @@
+"""A change, what was previewed for it, and what it did."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, Literal
+
+from cloud_pilot import jsontext
+from cloud_pilot.catalog.model import Access
+from cloud_pilot.config.model import Provider
+from cloud_pilot.gate.request import Request
+
+if TYPE_CHECKING:
+    from cloud_pilot.gate.admission import Admitted
+
+State = Literal["previewed", "awaiting", "approved", "running", "finished", "rejected", "expired", "lost"]
+"""previewed -> (awaiting -> approved ->) running -> finished. A job, or a write that needs no preview, starts running."""
+
+OPEN: tuple[State, ...] = ("previewed", "awaiting", "approved")
+
+
+@dataclass(frozen=True)
+class Change:
+    """The small, changing part of a change or job. Each move between states is one conditional write."""
+
+    id: str
+    owner: str
+    state: State
+    created: float
+    until: float
+    """When it expires, if it is open. If it is running, when its process will count as dead."""
+    ticket: str = ""
+    approver: str = ""
+    reason: str = ""
+    ran_as: str = ""
+    """The change or job as a part of which it ran."""
+    undone_by: str = ""
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Program:
+    """What an agent asked for: one call, a script, or the undo of a change."""
+
+    provider: Provider | None = None
+    account: str = ""
+    region: str = ""
+    select: str = ""
+    service: str = ""
+    action: str = ""
+    params: dict[str, Any] = field(default_factory=dict)
+    code: str = ""
+    undo: str = ""
+
+    @property
+    def request(self) -> Request:
+        return Request(self.service, self.action, self.params, self.provider, self.account, self.region, self.select)
+
+
+@dataclass(frozen=True)
+class Where:
+    provider: Provider
+    account: str
+    region: str
+
+    def request(self, service: str, action: str, params: Mapping[str, Any]) -> Request:
+        return Request(service, action, dict(params), self.provider, self.account, self.region)
+
+
+@dataclass(frozen=True)
+class Step(Where):
+    """A previewed write, or a read that holds a placeholder and whose answer a later write may use."""
+
+    number: int
+    service: str
+    operation: str
+    params: dict[str, Any]
+    """True values, with placeholders."""
+    access: Access
+    occurrence: int
+    target_state: str
+    """A digest of what it would overwrite, as the preview found it. Empty if it overwrites nothing."""
+    view: dict[str, Any]
+    """What people and agents are shown, masked."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Frozen by the preview. It holds true values, so it is stored encrypted."""
+
+    program: Program
+    seed: str
+    start_ms: int
+    reads: dict[str, list[str]]
+    steps: list[Step]
+    account_ids: dict[str, str]
+
+    @property
+    def writes(self) -> list[Step]:
+        return [step for step in self.steps if step.access.changes]
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Plan":
+        steps = [Step(**{**step, "access": Access(step["access"])}) for step in stored["steps"]]
+        return cls(**{**stored, "program": Program(**stored["program"]), "steps": steps})
+
+    def as_json(self) -> dict[str, Any]:
+        return {**vars(self), "program": vars(self.program), "steps": [vars(step) for step in self.steps]}
+
+
+@dataclass(frozen=True)
+class Entry(Where):
+    """A line of a change's journal: stored before its write is sent, and again with the outcome."""
+
+    number: int
+    account_id: str
+    view: dict[str, Any]
+    reversal: dict[str, Any] | None = None
+    rollback: list[dict[str, Any]] = field(default_factory=list)
+    """The reversal's steps, masked."""
+    secrets: list[str] = field(default_factory=list)
+    """Those in the state that was read before the write."""
+    undone: bool = False
+
+
+def new_id(kind: str) -> str:
+    return f"{kind}_{os.urandom(8).hex()}"
+
+
+def tags(change: Change) -> dict[str, str]:
+    """What every audit record of the change carries."""
+    return {
+        name: value
+        for name, value in (("change", change.id), ("ticket", change.ticket), ("approver", change.approver))
+        if value
+    }
+
+
+def where_of(admitted: "Admitted") -> Where:
+    call = admitted.call
+    return Where(call.actor.account.config.type, call.actor.account.name, call.region)
+
+
+def plain(value: Any) -> Any:
+    """With binary values in their JSON form."""
+    return json.loads(jsontext.dumps(value))
+
+
+def digest(value: Any) -> str:
+    """The same for equal JSON, whatever the order of its keys."""
+    return sha256(json.dumps(value, sort_keys=True, default=jsontext.from_bytes).encode()).hexdigest()[:32]
+
+
+def call_key(where: Where, service: str, operation: str, params: Mapping[str, Any]) -> str:
+    return digest([where.provider, where.account, where.region, service, operation, params])
+
+
+def key_of(admitted: "Admitted") -> str:
+    operation = admitted.call.operation
+    return call_key(where_of(admitted), operation.service, operation.name, admitted.call.params)

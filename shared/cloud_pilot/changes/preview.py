@@ -1,0 +1,158 @@
+"""The dry run: each write is validated, assessed and noted, and answered with placeholders."""
+
+import threading
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+from cloud_pilot.catalog.placeholders import pretend_output, steps_named
+from cloud_pilot.changes.model import Step, key_of, plain, where_of
+from cloud_pilot.changes.observer import Observer, recipe_for, target_state
+from cloud_pilot.changes.views import call_view, shortened
+from cloud_pilot.errors import CloudError, InputError, PilotError, ScriptError
+from cloud_pilot.gate.admission import Admitted
+from cloud_pilot.gate.gate import Gate
+from cloud_pilot.gate.masking import MASK
+from cloud_pilot.gate.request import Answer
+from cloud_pilot.gate.run import Run
+from cloud_pilot.impact.assess import assess
+from cloud_pilot.undo.recipe import Recipe
+
+_MOST_POLLS = 4
+
+
+class Preview:
+    def __init__(self, gate: Gate, run: Run, *, asked_for: bool) -> None:
+        """`asked_for` is false if the run became a dry run because its first write lacked one."""
+        self._gate = gate
+        self._run = run
+        self.asked_for = asked_for
+        self._lock = threading.Lock()
+        self._numbered = 0
+        self._steps: dict[int, Step] = {}
+        self._polls: Counter[str] = Counter()
+        self.account_ids: dict[str, str] = {}
+        self.needs_approval = False
+        self.tracked = False
+        """False if every write is in an account whose dryRunPolicy is disabled."""
+
+    @property
+    def steps(self) -> list[Step]:
+        return [step for _, step in sorted(self._steps.items())]
+
+    def write(self, admitted: Admitted) -> Answer:
+        gate, run, account = self._gate, self._run, admitted.call.actor.account
+        needs_approval = admitted.policy.needs_approval(admitted.access)
+        # An approver is always shown the whole picture.
+        thorough = needs_approval or admitted.policy.account.dry_run_policy != "disabled"
+        number, lookups = self._number(), self._lookups(admitted)
+        view: dict[str, Any] = {"step": number, **call_view(admitted)}
+        state = ""
+        if thorough:
+            view["validation"] = self._validate(admitted, number)
+            recipe = recipe_for(gate, admitted)
+            view["impact"] = _impact(admitted, recipe, lookups)
+            if not admitted.pending:
+                state = self._observe(admitted, recipe, view["impact"])
+            self.account_ids[account.name] = gate.accounts.true_id(account, run)
+        else:
+            gate.validate(admitted, run, ask_cloud=False)
+        self.needs_approval |= needs_approval
+        self.tracked |= thorough
+        answer = self._note(admitted, number, view, state)
+        shown = shortened(view)
+        would_call = {key: shown[key] for key in ("account", "region", "service", "operation", "params")}
+        more = {key: shown[key] for key in ("validation", "impact") if key in shown}
+        missing = {} if self.asked_for else {"requiresDryRun": True}
+        return replace(answer, preview={"dryRun": True, "wouldCall": would_call, **more, **missing})
+
+    def read(self, admitted: Admitted) -> Answer:
+        """For a read that cannot be answered before the writes are made."""
+        self._lookups(admitted)
+        with self._lock:
+            self._polls[key := key_of(admitted)] += 1
+        if self._polls[key] > _MOST_POLLS:
+            error = ScriptError(
+                f"The script keeps polling {admitted.action}, which a dry run cannot answer. Use sdk.wait."
+            )
+            self._run.deadline.stop(error)
+            raise error
+        self._gate.record(admitted.facts, self._run, "previewed")
+        return self._note(admitted, self._number(), call_view(admitted), "")
+
+    def _number(self) -> int:
+        with self._lock:
+            self._numbered += 1
+            return self._numbered
+
+    def _lookups(self, admitted: Admitted) -> list[Step]:
+        """The reads from whose answers this call takes values."""
+        named = steps_named(admitted.call.params) if admitted.pending else set()
+        if not named <= self._steps.keys():
+            raise InputError(
+                "A placeholder is not from this run. Put the dependent steps in one script.", code="placeholder"
+            )
+        return [self._steps[number] for number in sorted(named) if not self._steps[number].access.changes]
+
+    def _validate(self, admitted: Admitted, number: int) -> dict[str, Any]:
+        try:
+            native = self._gate.validate(admitted, self._run, ask_cloud=True)
+        except CloudError as error:
+            # A later step may be wrong only until the steps before it have run.
+            if number == 1 or error.status is None or admitted.adapter.is_denial(error):
+                raise
+            self._run.warn(
+                f"The cloud rejects step {number}, {admitted.action}, as things stand: {error}", kind=error.code
+            )
+            return {"validated": False, "validationSource": "cloud", "error": error.as_json()}
+        return {"validated": True, "validationSource": "cloud" if native else "spec"}
+
+    def _observe(self, admitted: Admitted, recipe: Recipe, impact: dict[str, Any]) -> str:
+        try:
+            before = recipe.before(Observer(self._gate, self._run, where_of(admitted)))
+        except PilotError as error:
+            impact.pop("reverseAction", None)
+            impact.update(
+                reversible=False,
+                whyNot=f"Its target cannot be read ({error.code}), so a change to it goes unnoticed too.",
+            )
+            return ""
+        state = target_state(recipe, before)
+        if state and impact["actionType"] == "create":
+            impact["actionType"] = "modify"
+        return state
+
+    def _note(self, admitted: Admitted, number: int, view: dict[str, Any], state: str) -> Answer:
+        call, where = admitted.call, where_of(admitted)
+        operation = call.operation
+        self._steps[number] = Step(
+            **vars(where),
+            number=number,
+            service=operation.service,
+            operation=operation.name,
+            params=plain(call.params),
+            access=admitted.access,
+            occurrence=admitted.occurrence,
+            target_state=state,
+            view=view,
+        )
+        mask = None if admitted.policy.account.allow_secrets else MASK
+        data = pretend_output(number, operation, admitted.shapes, call.params, mask)
+        return Answer(data, {"account": where.account, "region": where.region})
+
+
+def _impact(admitted: Admitted, recipe: Recipe, lookups: list[Step]) -> dict[str, Any]:
+    call = admitted.call
+    found = assess(call.actor.account.config.type, call.operation, call.params)
+    impact: dict[str, Any] = {"description": found.description, "actionType": found.action_type}
+    if recipe.reverse_action:
+        impact.update(reversible=True, reverseAction=recipe.reverse_action)
+    else:
+        impact.update(reversible=False, whyNot=recipe.why_not)
+    if found.monthly_usd is not None or found.cost_basis:
+        impact["cost"] = {"monthlyUsd": found.monthly_usd, "estimate": True, "basis": found.cost_basis}
+    impact["warnings"] = list(found.warnings)
+    if lookups:
+        impact["lookups"] = [{"step": step.number, **step.view} for step in lookups]
+        impact["warnings"].append("It uses the answer of a read that is made only in the real run: check that read.")
+    return impact

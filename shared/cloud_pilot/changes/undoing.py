@@ -1,0 +1,89 @@
+"""The program behind `execute(undo=id)`: a change's journal, run backwards through the gate."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from cloud_pilot.changes.job import Job
+from cloud_pilot.changes.ledger import Ledger
+from cloud_pilot.changes.model import Change, Entry, Where
+from cloud_pilot.changes.observer import Observer, check_account
+from cloud_pilot.errors import InputError, RefusedError
+from cloud_pilot.gate import waiting
+from cloud_pilot.gate.gate import Gate
+from cloud_pilot.gate.run import Run
+from cloud_pilot.undo.recipe import Reversal, later_changes
+
+
+def undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tuple[Entry, str]]]:
+    """The change, and those of its writes that are still to be reversed. Their secrets are hidden from here on."""
+    change = ledger.get(change_id, run.caller)
+    change = ledger.get(change.ran_as, run.caller) if change.ran_as else change
+    if change.state not in ("finished", "lost"):
+        raise InputError(
+            f"{change.id} is {change.state}, and only a change that has run can be undone.", code="not_finished"
+        )
+    journal = ledger.journal(change.id)
+    run.hidden.update(secret for entry, _ in journal for secret in entry.secrets)
+    lasting = list(dict.fromkeys(filter(None, (_why_lasting(entry) for entry, _ in journal))))
+    left = [(entry, version) for entry, version in journal if entry.rollback and not entry.undone]
+    if not left:
+        why = f"It was already undone by {change.undone_by}." if change.undone_by else " ".join(lasting[:5])
+        raise InputError(f"{change.id} has nothing to undo. {why or 'It changed nothing.'}", code="nothing_to_undo")
+    for reason in lasting:
+        run.warn(f"Not undone: {reason}")
+    return change, left
+
+
+def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None:
+    """Stops at the first failure. Asking again goes on from there."""
+    change, left = undoable(ledger, change_id, run)
+    run.tags["undoes"] = change.id
+    if change.undone_by and ledger.get(change.undone_by, None).state == "running":
+        raise RefusedError(f"{change.undone_by} is undoing this change now. Ask status for it.", code="conflict")
+    _refuse_later_changes(gate, run, [entry for entry, _ in left])
+    safeguard = run.safeguard
+    assert safeguard
+
+    def take_over() -> None:
+        mine = job.open("chg")
+        if not mine or not ledger.move(change, undone_by=mine.id):
+            raise RefusedError(
+                "Another call has begun to undo this change. Ask status for your changes.", code="conflict"
+            )
+
+    safeguard.before_first_write = take_over
+    for entry, version in reversed(left):
+        for step in (entry.reversal or {})["steps"]:
+            request = entry.request(step["service"], step.get("action") or step["waiter"], step["params"])
+            if "action" in step:
+                gate.call(request, run)
+            elif not safeguard.has_pretended:
+                waiting.wait(gate, request, run, run.deadline.remaining(), 0)
+        if not safeguard.has_pretended:
+            ledger.save_entry(change.id, replace(entry, undone=True), replaces=version, durable=False)
+
+
+def _why_lasting(entry: Entry) -> str:
+    view = entry.view
+    action = f"{view['service']}:{view['operation']}"
+    if view["outcome"] == "unknown":
+        return f"{action}: its outcome is unknown, so check its target yourself."
+    return f"{action}: {view['cannotUndo']}" if "cannotUndo" in view else ""
+
+
+def _refuse_later_changes(gate: Gate, run: Run, entries: list[Entry]) -> None:
+    places: dict[Where, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        places[Where(entry.provider, entry.account, entry.region)].append(entry)
+    found = []
+    for where, there in places.items():
+        check_account(gate, run, where, there[0].account_id)
+        reversals = [Reversal(**entry.reversal) for entry in there if entry.reversal]
+        found += later_changes(gate.library.get(where.provider, run.deadline), reversals, Observer(gate, run, where))
+    if found:
+        more = f" And {len(found) - 5} more." * (len(found) > 5)
+        raise RefusedError(
+            f"Undo would overwrite what has changed since, so nothing was undone. {' '.join(found[:5])}{more} "
+            "Undo the later change first, or make the steps of the change's rollback that are still right yourself.",
+            code="later_change",
+        )

@@ -1,0 +1,76 @@
+"""How writes are shown, to agents and to approvers."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from cloud_pilot import jsontext
+from cloud_pilot.changes.model import Entry, plain
+from cloud_pilot.gate.admission import Admitted
+from cloud_pilot.gate.disclosure import recordable
+
+_GROUP = ("account", "region", "service", "operation", "access")
+_MOST_GROUPS = 15
+_MOST_WARNINGS = 8
+_WARNING_BYTES = 300
+
+
+def call_view(admitted: Admitted) -> dict[str, Any]:
+    """Masked, and whole: an approver sees every byte that is not a secret."""
+    return plain({key: admitted.facts[key] for key in (*_GROUP, "params")})  # type: ignore[no-any-return]
+
+
+def shortened(view: Any) -> Any:
+    """For a tool result, in which a long value is its start, size and checksum."""
+    return recordable(view)
+
+
+def summary(views: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Of bounded size however many writes there are. Destructive groups come first."""
+    groups = Counter(tuple(view.get(key) for key in (*_GROUP, "outcome")) for view in views)
+    ordered = sorted(groups.items(), key=lambda pair: "destructive" not in pair[0])
+    impacts = [view["impact"] for view in views if "impact" in view]
+    warnings = Counter(warning for impact in impacts for warning in impact["warnings"])
+    costs = [impact["cost"]["monthlyUsd"] for impact in impacts if "cost" in impact]
+    facts = {
+        "writes": len(views),
+        "groups": [
+            {**{key: value for key, value in zip((*_GROUP, "outcome"), group, strict=True) if value}, "count": count}
+            for group, count in ordered[:_MOST_GROUPS]
+        ],
+        "moreGroups": max(len(ordered) - _MOST_GROUPS, 0),
+        "irreversible": sum(
+            "cannotUndo" in v if "outcome" in v else not v.get("impact", {}).get("reversible") for v in views
+        ),
+        "monthlyCostEstimateUsd": round(sum(filter(None, costs)), 2),
+        "unpriced": costs.count(None),
+        "warnings": [
+            jsontext.shortened(warning, _WARNING_BYTES) + f" ({count} writes)" * (count > 1)
+            for warning, count in list(warnings.items())[:_MOST_WARNINGS]
+        ],
+        "moreWarnings": max(len(warnings) - _MOST_WARNINGS, 0),
+    }
+    return {key: value for key, value in facts.items() if value}
+
+
+def changeset(change_id: str, entries: Iterable[Entry]) -> dict[str, Any]:
+    """What was done, and the steps that would reverse it, last write first."""
+    entries = sorted(entries, key=lambda entry: entry.number)
+    if not entries:
+        return {}
+    views = [dict(entry.view) for entry in entries]
+    result: dict[str, Any] = {"changes": views}
+    if len(views) > 1:
+        result["summary"] = summary(views)
+    if rollback := [step for entry in reversed(entries) for step in entry.rollback]:
+        whole = not any("cannotUndo" in view or view["outcome"] == "unknown" for view in views)
+        result.update(
+            rollback=rollback,
+            next=f"To reverse {'this' if whole else 'what can be'}, call execute with undo: {change_id}.",
+        )
+    return result
+
+
+def iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

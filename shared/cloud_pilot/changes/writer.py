@@ -1,0 +1,116 @@
+"""Makes a real write: reads what it will overwrite, journals it, sends it, and journals how to reverse it."""
+
+import logging
+import threading
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from cloud_pilot.changes.job import Job
+from cloud_pilot.changes.ledger import Ledger
+from cloud_pilot.changes.model import Entry, Step, plain, where_of
+from cloud_pilot.changes.observer import Observer, recipe_for, stale, target_state
+from cloud_pilot.changes.views import call_view, shortened
+from cloud_pilot.errors import PilotError
+from cloud_pilot.gate.admission import Admitted, masked_params
+from cloud_pilot.gate.gate import Gate, outcome_of
+from cloud_pilot.gate.request import Answer
+from cloud_pilot.gate.run import Run
+from cloud_pilot.gate.sending import shown
+from cloud_pilot.undo.recipe import Recipe, Reversal
+
+log = logging.getLogger("cloud_pilot")
+
+
+class Writer:
+    def __init__(self, gate: Gate, ledger: Ledger, run: Run, job: Job) -> None:
+        self._gate = gate
+        self._ledger = ledger
+        self._run = run
+        self._job = job
+        self._lock = threading.Lock()
+        self._written_to: set[tuple[str, str, str]] = set()
+        self.entries: dict[int, Entry] = {}
+
+    def write(self, admitted: Admitted, step: Step | None) -> Answer:
+        gate, run, where = self._gate, self._run, where_of(admitted)
+        account_id = gate.accounts.true_id(admitted.call.actor.account, run)
+        recipe, observer = recipe_for(gate, admitted), Observer(gate, run, where)
+        before, unread = None, ""
+        try:
+            before = recipe.before(observer)
+        except PilotError as error:
+            unread = f"Its target could not be read beforehand ({error.code})."
+        with self._lock:
+            # Once the run has written to a service, a difference there may be its own doing.
+            scope = (where.account, where.region, admitted.call.operation.service)
+            if step and step.target_state and not unread and scope not in self._written_to:
+                if target_state(recipe, before) != step.target_state:
+                    self.stop(admitted, stale(admitted, "has changed since the preview"))
+            self._written_to.add(scope)
+        run.deadline.check()
+        change = self._job.open("chg")
+        assert change
+        self._job.keep_alive()
+        view = {**shortened(step.view if step else {}), **shortened(call_view(admitted)), "outcome": "unknown"}
+        with self._lock:
+            entry = Entry(**vars(where), number=len(self.entries) + 1, account_id=account_id, view=view)
+            version = self._ledger.save_entry(change.id, entry, replaces=None, durable=True)
+            self.entries[entry.number] = entry
+            run.changes.append(view)
+        try:
+            answer = gate.write(admitted, run)
+        except PilotError as error:
+            view.update(outcome=outcome_of(error), error=error.as_json())
+            self._conclude(change.id, entry, version)
+            raise
+        view["outcome"] = "ok"
+        reversal = _reversal(recipe, before, answer.data, observer)
+        entry = self._described(entry, admitted, reversal, observer.secrets, unread)
+        self._conclude(change.id, entry, version)
+        return shown(answer, admitted, run)
+
+    def stop(self, admitted: Admitted, error: PilotError) -> NoReturn:
+        """Refuses this write and ends the run, since what follows it was not meant to run without it."""
+        self._run.deadline.stop(error)
+        self._gate.refuse(admitted.facts, self._run, error)
+        raise error
+
+    def _described(
+        self, entry: Entry, admitted: Admitted, reversal: Reversal, secrets: list[str], unread: str
+    ) -> Entry:
+        hidden = {*secrets, *admitted.secrets}
+        catalog = self._gate.library.get(entry.provider, self._run.deadline)
+        if reversal.ids:
+            entry.view["ids"] = shortened(
+                masked_params(reversal.ids, admitted.call.operation, admitted.shapes, hidden)[0]
+            )
+        if reversal.cannot:
+            entry.view["cannotUndo"] = f"{reversal.cannot} {unread}".strip()
+        rollback = []
+        for step in reversal.steps:
+            if "action" in step:
+                operation = catalog.operation(step["service"], step["action"])
+                params = masked_params(step["params"], operation, catalog.shapes(operation.service), hidden)[0]
+                place = {"account": entry.account, "region": entry.region}
+                rollback.append(
+                    {**place, "service": operation.service, "operation": operation.name, "params": shortened(params)}
+                )
+        return replace(entry, reversal=plain(vars(reversal)), rollback=rollback, secrets=sorted(set(secrets)))
+
+    def _conclude(self, change_id: str, entry: Entry, version: str) -> None:
+        self.entries[entry.number] = entry
+        try:
+            self._ledger.save_entry(change_id, entry, replaces=version, durable=False)
+        except PilotError as error:
+            self._run.warn(f"The outcome of a write could not be stored, so undo will not cover it. {error}")
+
+
+def _reversal(recipe: Recipe, before: Any, response: dict[str, Any], observer: Observer) -> Reversal:
+    """Whatever goes wrong here, the write has happened, and the caller must hear so."""
+    try:
+        return recipe.after(before, response, observer)
+    except PilotError as error:
+        return Reversal({}, [], f"Its result could not be read ({error.code}).")
+    except Exception:
+        log.exception("Working out a reversal failed")
+        return Reversal({}, [], "Its answer was not as expected, so no reverse was worked out.")

@@ -1,0 +1,51 @@
+"""A caller's role: the tools, accounts and highest mode that they have. It only ever narrows an account's policy."""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import get_args
+
+from cloud_pilot.config.model import AccountConfig, Config, Mode, Role
+from cloud_pilot.errors import RefusedError
+
+_MODES = get_args(Mode)
+
+
+def role_of(config: Config, caller: str) -> Role | None:
+    """None for a caller who has all that the accounts allow. Raises for one whose key is no longer configured."""
+    kind, _, name = caller.partition(":")
+    if kind != "key":
+        return None
+    entry = next((key for key in config.http.api_keys if key.name == name), None)
+    if entry is None and name != "default":
+        raise RefusedError(f"The API key {name} is not in the configuration, so nothing runs in its name.")
+    return config.roles[entry.role] if entry and entry.role else None
+
+
+def has_tool(role: Role | None, tool: str) -> bool:
+    return role is None or tool in role.tools
+
+
+def check_tool(role: Role | None, tool: str) -> None:
+    if not has_tool(role, tool):
+        raise RefusedError(
+            f"Your role does not have the tool {tool}. Ask the operator for it.", code="tool_not_allowed"
+        )
+
+
+def has_account(role: Role | None, name: str, account_id: str = "") -> bool:
+    return role is None or any(
+        fnmatchcase(name.lower(), pattern.lower()) or (account_id and pattern.lstrip("0") == account_id.lstrip("0"))
+        for pattern in role.accounts
+    )
+
+
+def narrowed(account: AccountConfig, role: Role | None) -> AccountConfig:
+    return account if role is None else _narrowed(account, role.mode)
+
+
+@lru_cache(4096)
+def _narrowed(account: AccountConfig, highest: Mode) -> AccountConfig:
+    # A read-write role waits for approval before a destructive step, whatever the account lets others do.
+    approval = "destructive" if highest == "read-write" and account.approval == "none" else account.approval
+    return replace(account, mode=min(account.mode, highest, key=_MODES.index), approval=approval)

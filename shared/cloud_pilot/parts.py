@@ -1,0 +1,101 @@
+"""Wires the parts together. Each is made on first use, so that a search does not pay for importing what a call needs."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from cloud_pilot.audit.log import open_audit
+from cloud_pilot.catalog.library import Library
+from cloud_pilot.config.load import Settings
+
+if TYPE_CHECKING:
+    from cloud_pilot.changes.approval import Approval
+    from cloud_pilot.changes.job import Heartbeat
+    from cloud_pilot.changes.ledger import Ledger
+    from cloud_pilot.changes.model import Change
+    from cloud_pilot.gate.gate import Gate
+    from cloud_pilot.store.stores import Stores
+    from cloud_pilot.tools.changing import Changing
+    from cloud_pilot.tools.execution import Execution
+    from cloud_pilot.tools.large_results import LargeResults
+
+T = TypeVar("T")
+
+_making = threading.RLock()
+
+
+class _Part(cached_property[T]):
+    """Made once, even if many threads ask at the same moment."""
+
+    def __set_name__(self, owner: type[Any], name: str) -> None:
+        super().__set_name__(owner, name)
+        # Python 3.11 has a lock for each property, which two parts that need each other would take in either order.
+        self.lock = _making
+
+    def __get__(self, instance: Any, owner: type[Any] | None = None) -> T:  # type: ignore[override]
+        with _making:
+            return super().__get__(instance, owner)  # type: ignore[no-any-return]
+
+
+class Parts:
+    def __init__(self, settings: Settings, start_approved: Callable[[Change], None]) -> None:
+        self._settings = settings
+        self._config = settings.config
+        self._start_approved = start_approved
+        self.library = Library(settings.cache_dir)
+        self.audit = open_audit(settings, lambda: self.stores)
+
+    @_Part
+    def stores(self) -> Stores:
+        from cloud_pilot.store.stores import open_stores
+
+        return open_stores(self._settings)
+
+    @_Part
+    def large_results(self) -> LargeResults:
+        from cloud_pilot.tools.large_results import LargeResults
+
+        return LargeResults(self.stores.records, self.stores.blobs)
+
+    @_Part
+    def gate(self) -> Gate:
+        from cloud_pilot.gate.gate import Gate
+
+        return Gate(self._config, self.library, self.audit)
+
+    @_Part
+    def execution(self) -> Execution:
+        from cloud_pilot.sandbox.script import Sandbox
+        from cloud_pilot.tools.execution import Execution
+
+        sandbox = Sandbox(self._settings.cache_dir, memory_bytes=self._config.sandbox.memory_limit_mb << 20)
+        return Execution(self.gate, sandbox, self.audit, self._config.sandbox)
+
+    @_Part
+    def ledger(self) -> Ledger:
+        from cloud_pilot.changes.ledger import Ledger
+
+        return Ledger(self.stores, self.audit, self._config)
+
+    @_Part
+    def heartbeat(self) -> Heartbeat:
+        from cloud_pilot.changes.job import Heartbeat
+
+        return Heartbeat()
+
+    @_Part
+    def approval(self) -> Approval:
+        from cloud_pilot.changes.approval import Approval
+
+        return Approval(self.ledger, self._config.approvals)
+
+    @_Part
+    def changing(self) -> Changing:
+        from cloud_pilot.changes.watcher import Watcher
+        from cloud_pilot.tools.changing import Changing
+
+        watch = Watcher(self.ledger, self._start_approved).watch
+        return Changing(self.gate, self.ledger, self.approval, self.execution, self._config.changes, watch)

@@ -1,0 +1,84 @@
+"""Where a change or job stands, as its owner is told."""
+
+import time
+from typing import Any
+
+from cloud_pilot.changes.ledger import Ledger
+from cloud_pilot.changes.model import Change, Plan
+from cloud_pilot.changes.views import changeset, iso, shortened, summary
+from cloud_pilot.errors import NotFoundError, OutcomeUnknownError, RefusedError
+from cloud_pilot.tools.envelope import Result, failure
+
+_FIRST_POLL, _SLOWEST_POLL = 0.02, 0.3
+
+
+def standing(ledger: Ledger, change_id: str, owner: str, wait: float) -> Result:
+    """Waits up to `wait` seconds for one that is undecided or running."""
+    give_up, pause = time.monotonic() + wait, _FIRST_POLL
+    while True:
+        change = ledger.get(change_id, owner)
+        if change.ran_as:
+            change_id = change.ran_as
+        elif change.state in ("awaiting", "approved", "running") and (left := give_up - time.monotonic()) > 0:
+            time.sleep(min(pause, left))
+            pause = min(pause * 1.5, _SLOWEST_POLL)
+        else:
+            return {"id": change.id, **_describe(ledger, change)}
+
+
+def previewed(change: Change, plan: Plan, status: str) -> Result:
+    views = [step.view for step in plan.writes]
+    result = {"status": status, "id": change.id, "changes": shortened(views), "summary": summary(views)}
+    run_it = f"call execute with change: {change.id}"
+    hints = {
+        "ok": f"Nothing was changed. To run exactly this, {run_it}.",
+        "needs_dry_run": f"Nothing was changed: this is the dry run that policy requires. Check it, then {run_it}.",
+        "needs_approval": f"Nothing was changed. Ask a person to run `cloud-pilot approve {change.id}` on a terminal "
+        "(you cannot approve); it then runs by itself, and status with this id and wait gives the outcome.",
+    }
+    return {**result, "expiresAt": iso(change.until), "next": hints[status]}
+
+
+def running(change_id: str) -> Result:
+    return {"status": "running", "id": change_id, "next": "It goes on by itself: call status with this id and wait."}
+
+
+def listed(change: Change) -> dict[str, Any]:
+    facts = {"id": change.id, "state": change.state, "created": iso(change.created), "ticket": change.ticket}
+    return {key: value for key, value in {**facts, "undoneBy": change.undone_by}.items() if value}
+
+
+def _describe(ledger: Ledger, change: Change) -> Result:
+    match change.state:
+        case "previewed" | "awaiting":
+            return previewed(change, ledger.plan(change.id), "ok" if change.state == "previewed" else "needs_approval")
+        case "approved":
+            hint = f"It is approved and about to start. If it does not, call execute with change: {change.id}."
+            return {**running(change.id), "next": hint}
+        case "running":
+            return running(change.id)
+        case "rejected":
+            why = f" Their reason: {change.reason}" if change.reason else ""
+            return failure(
+                RefusedError(f"{change.approver} rejected this change, and nothing ran.{why}", code="rejected")
+            )
+        case "expired":
+            return failure(
+                RefusedError("This change expired, and nothing ran. Make the dry run again.", code="expired")
+            )
+    # A process can die between storing its result and saying so.
+    if result := ledger.result(change.id):
+        return result
+    if change.state == "finished":
+        raise NotFoundError("The result of this job is no longer kept. Make the call again.")
+    done = changeset(change.id, (entry for entry, _ in ledger.journal(change.id)))
+    what = (
+        "changes lists the writes that it had started; check each whose outcome is unknown"
+        if done
+        else "It had started no write"
+    )
+    return {
+        **failure(OutcomeUnknownError(f"The process that ran this died, and nothing will rerun. {what}.")),
+        "changes": [],
+        **done,
+    }
