@@ -1,29 +1,30 @@
 """What every adapter of the records and blobs ports must do."""
 
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cloud_pilot.errors import UnavailableError
-from cloud_pilot.store.folder_blobs import FolderBlobs
-from cloud_pilot.store.sqlite_records import SqliteRecords
+from cloud_pilot.config.load import load
+from cloud_pilot.errors import LimitError
+from cloud_pilot.store.stores import open_stores
+
+LARGE = {"text": "云" * 200_000}
+
+
+@pytest.fixture(params=["embedded", "aws"])
+def stores(request, home):
+    return request.getfixturevalue("on_aws") if request.param == "aws" else open_stores(load())
 
 
 @pytest.fixture
-def open_records(tmp_path):
-    return lambda: SqliteRecords(tmp_path / "new" / "records.sqlite")
+def records(stores):
+    return stores.records
 
 
 @pytest.fixture
-def records(open_records):
-    return open_records()
-
-
-@pytest.fixture
-def blobs(tmp_path):
-    return FolderBlobs(tmp_path / "new" / "blobs")
+def blobs(stores):
+    return stores.blobs
 
 
 def test_a_record_is_written_only_over_the_version_that_was_read(records):
@@ -53,13 +54,58 @@ def test_a_scan_has_one_group_in_order(records):
     assert [record.key for record in records.scan("a")] == ["1", "2"]
 
 
-def test_of_racing_writers_one_wins(open_records):
-    stores, version = [open_records() for _ in range(20)], None
-    for _ in range(3):
+def test_a_scan_counts_only_live_records_with_the_prefix(records):
+    for number in range(12):
+        records.put("g", f"b/{number:02}", {"n": number}, ttl=0 if number < 8 else None, replaces=None)
+    for key in ("a", "b", "c/0"):
+        records.put("g", key, {}, ttl=None, replaces=None)
+    assert [record.value["n"] for record in records.scan("g", prefix="b/", limit=3)] == [8, 9, 10]
+    assert len(records.scan("g", prefix="b/")) == 4
+    assert records.scan("g", limit=0) == []
+
+
+def test_a_scan_is_whole_however_large(records):
+    for key in "abcdefg":
+        records.put("g", key, LARGE if key == "c" else {"text": key * 300_000}, ttl=None, replaces=None)
+    found = records.scan("g")
+    assert [record.key for record in found] == list("abcdefg")
+    assert found[2].value == LARGE
+
+
+def test_a_write_that_need_not_be_durable_is_seen_by_others_at_once(records):
+    written = records.put("g", "k", {"n": 1}, ttl=None, replaces=None, durable=False)
+    assert open_stores(load()).records.get("g", "k") == written
+
+
+def test_what_one_adapter_cannot_hold_none_takes(records):
+    for key in ("", "k" * 1025):
+        assert records.get("g", key) is None
+        with pytest.raises(ValueError, match="1 to 1024 bytes"):
+            records.put("g", key, {}, ttl=None, replaces=None)
+    with pytest.raises(LimitError, match="100 MB"):
+        records.put("g", "k", {"text": "x" * (100 << 20)}, ttl=None, replaces=None)
+
+
+@pytest.mark.parametrize("value", [{}, LARGE], ids=["small", "large"])
+def test_of_racing_writers_one_wins(records, value):
+    writers, version = [open_stores(load()).records for _ in range(4)] * 5, None
+    records.put("g", "k", {}, ttl=0, replaces=None)
+    for _ in range(2):
         with ThreadPoolExecutor(20) as threads:
-            racing = [threads.submit(store.put, "g", "k", {}, ttl=60, replaces=version) for store in stores]
+            racing = [
+                threads.submit(writer.put, "g", "k", {**value, "by": number}, ttl=60, replaces=version)
+                for number, writer in enumerate(writers)
+            ]
         (winner,) = filter(None, (each.result() for each in racing))
+        assert records.get("g", "k") == winner
         version = winner.version
+
+
+def test_a_key_is_the_same_for_every_process_and_differs_by_purpose(stores):
+    with ThreadPoolExecutor(16) as threads:
+        (key,) = set(threads.map(lambda _: open_stores(load()).key("changes"), range(16)))
+    assert len(key) == 32
+    assert stores.key("changes") == key != stores.key("audit")
 
 
 def test_blobs_are_read_whole_or_in_part_and_listed_by_prefix(blobs):
@@ -69,6 +115,9 @@ def test_blobs_are_read_whole_or_in_part_and_listed_by_prefix(blobs):
         blobs.put(key, bytes(range(256)))
     assert blobs.get("a/1") == bytes(range(256))
     assert blobs.get("a/1", 250, 253) == bytes([250, 251, 252])
+    assert blobs.get("a/1", 254) == blobs.get("a/1", 254, 999) == bytes([254, 255])
+    assert blobs.get("a/1", 256) == blobs.get("a/1", 5, 5) == blobs.get("a/1", 5, 2) == b""
+    assert blobs.get("a/0", 5, 5) is None
     blobs.delete("a/2")
     blobs.delete("a/2")
     assert blobs.keys("a/") == ["a/1", "a/deep/3"]
@@ -86,12 +135,14 @@ def test_a_blob_is_never_seen_half_written(blobs):
 
 
 @pytest.mark.parametrize("key", ["../out", "/etc/passwd", "a/../../out"])
-def test_a_key_cannot_leave_the_folder(tmp_path, key):
+def test_a_key_cannot_leave_the_store(blobs, key):
     with pytest.raises(ValueError, match="not a blob key"):
-        FolderBlobs(tmp_path).get(key)
+        blobs.get(key)
 
 
-def test_records_of_a_newer_format_are_left_alone(tmp_path):
-    sqlite3.connect(tmp_path / "records.sqlite").execute("PRAGMA user_version = 99").connection.close()
-    with pytest.raises(UnavailableError, match="newer"):
-        SqliteRecords(tmp_path / "records.sqlite").get("g", "k")
+@pytest.mark.slow
+def test_a_value_at_the_limit_comes_back_whole(records):
+    written = records.put("g", "k", {"text": "x" * ((100 << 20) - 11)}, ttl=60, replaces=None)
+    same = records.get("g", "k") == written
+    assert written
+    assert same

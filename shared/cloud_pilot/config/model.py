@@ -125,6 +125,8 @@ class SandboxConfig:
 
 @dataclass(frozen=True)
 class AuditConfig:
+    """`s3` writes to the store's bucket; `path` is for `file`."""
+
     type: Literal["file", "console", "s3"] = "file"
     path: str = ""
 
@@ -137,6 +139,18 @@ class StoreConfig:
     region: str = ""
     profile: str = ""
     endpoint: str = ""
+
+    def __post_init__(self) -> None:
+        if self.type == "embedded":
+            # Instances that were meant to share a store would each keep their own, and run a change once each.
+            _require(not self.table and not self.bucket, "table and bucket need type: aws. Set it, or remove them")
+            return
+        _require(re.fullmatch(r"[\w.-]{3,255}", self.table, re.ASCII), "table must be the name of a DynamoDB table")
+        _require(re.fullmatch(r"[a-z0-9][a-z0-9.-]{2,62}", self.bucket), "bucket must be the name of an S3 bucket")
+        _require(
+            not self.endpoint or re.match(r"https?://[^/\s]+", self.endpoint),
+            "endpoint must be a URL that starts with https:// or http://",
+        )
 
 
 @dataclass(frozen=True)

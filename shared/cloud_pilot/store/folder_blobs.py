@@ -1,15 +1,14 @@
 """Blobs as files in a folder that only its owner can read."""
 
 import os
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from cloud_pilot.errors import UnavailableError
-
-_KEY = re.compile(r"(\w[\w.-]*/)*(\w[\w.-]*)?", re.ASCII)
+from cloud_pilot.store.disk import flush, flush_folder
+from cloud_pilot.store.limits import check_blob_key
 
 
 class FolderBlobs:
@@ -25,8 +24,10 @@ class FolderBlobs:
                 with os.fdopen(handle, "wb") as file:
                     file.write(data)
                     file.flush()
-                    os.fsync(handle)
+                    flush(handle)
                 Path(draft).replace(path)
+                for folder in path.parents[: key.count("/") + 1]:
+                    flush_folder(folder)
             finally:
                 Path(draft).unlink(missing_ok=True)
 
@@ -35,7 +36,7 @@ class FolderBlobs:
             try:
                 with path.open("rb") as file:
                     file.seek(start)
-                    return file.read(-1 if end is None else end - start)
+                    return file.read(-1 if end is None else max(0, end - start))
             except FileNotFoundError:
                 return None
 
@@ -50,8 +51,7 @@ class FolderBlobs:
 
     @contextmanager
     def _at(self, key: str) -> Iterator[Path]:
-        if not _KEY.fullmatch(key):
-            raise ValueError(f"not a blob key: {key!r}")
+        check_blob_key(key)
         try:
             yield self._folder / key
         except OSError as error:

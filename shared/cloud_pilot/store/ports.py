@@ -18,17 +18,29 @@ class Records(Protocol):
     def get(self, group: str, key: str) -> Record | None: ...
 
     def put(
-        self, group: str, key: str, value: dict[str, Any], *, ttl: float | None, replaces: str | None
+        self,
+        group: str,
+        key: str,
+        value: dict[str, Any],
+        *,
+        ttl: float | None,
+        replaces: str | None,
+        durable: bool = True,
     ) -> Record | None:
         """Writes only if the record's version is `replaces`, or if there is none and `replaces` is None.
 
         Returns None if that does not hold. Of any number of racing writers, exactly one succeeds.
+        A write survives a killed process and, if `durable`, a power cut, as do then all writes before it.
+        After an UnavailableError the write may or may not have happened.
         """
 
     def delete(self, group: str, key: str) -> None: ...
 
     def scan(self, group: str, *, prefix: str = "", limit: int | None = None) -> list[Record]:
         """The first records of the group whose keys start with `prefix`, in the order of their keys."""
+
+    def sweep(self) -> None:
+        """Frees the space that expired records still take."""
 
 
 class Blobs(Protocol):

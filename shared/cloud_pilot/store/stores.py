@@ -1,22 +1,45 @@
 """Opens the stores that the configuration names."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING
 
 from cloud_pilot.config.load import Settings
-from cloud_pilot.store.folder_blobs import FolderBlobs
-from cloud_pilot.store.ports import Blobs, Records
-from cloud_pilot.store.sqlite_records import SqliteRecords
+
+if TYPE_CHECKING:
+    from cloud_pilot.store.ports import Blobs, Records
 
 
 @dataclass(frozen=True)
 class Stores:
-    records: Records
-    blobs: Blobs
+    records: "Records"
+    blobs: "Blobs"
+    master_key: Callable[[], bytes] = field(repr=False)
 
     def key(self, purpose: str) -> bytes:
         """32 secret bytes for one purpose, the same in every process that shares these stores."""
-        return purpose.encode().ljust(32)
+        import hmac
+
+        return hmac.digest(self.master_key(), f"cloud-pilot/1/{purpose}".encode(), "sha256")
 
 
 def open_stores(settings: Settings) -> Stores:
-    return Stores(SqliteRecords(settings.home / "records.sqlite"), FolderBlobs(settings.home / "blobs"))
+    """Touches neither the disk nor the network: each store connects when it is first used."""
+    from cloud_pilot.store import master_key
+
+    config, home = settings.config.store, settings.home
+    if config.type == "aws":
+        from cloud_pilot.store.aws_service import AwsService
+        from cloud_pilot.store.dynamo_records import DynamoRecords
+        from cloud_pilot.store.s3_blobs import S3Blobs
+
+        key = master_key.from_environment()
+        blobs = S3Blobs(AwsService("s3", config), config.bucket)
+        return Stores(DynamoRecords(AwsService("dynamodb", config), config.table, blobs), blobs, lambda: key)
+
+    from cloud_pilot.store.folder_blobs import FolderBlobs
+    from cloud_pilot.store.sqlite_records import SqliteRecords
+
+    read_key = cache(lambda: master_key.from_file(home / "store.key"))
+    return Stores(SqliteRecords(home / "records.sqlite"), FolderBlobs(home / "blobs"), read_key)
