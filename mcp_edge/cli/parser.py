@@ -6,7 +6,10 @@ from typing import Any, get_args
 from cloud_pilot import __version__
 from cloud_pilot.config.model import Provider
 
-AUDIT_FILTERS = ("event", "caller", "account", "region", "service", "operation", "access", "outcome", "run")
+AUDIT_FILTERS = (
+    *("event", "caller", "account", "region", "service", "operation", "access", "outcome", "run"),
+    *("change", "ticket", "approver"),
+)
 
 
 class _Parser(ArgumentParser):
@@ -81,6 +84,12 @@ def build_parser() -> ArgumentParser:
     audit.add_argument("--since", help="an age such as 2h or 7d, or an ISO time")
     audit.add_argument("--until")
     audit.add_argument("--limit", type=int, default=50, help="the latest so many; 0 for all (default: 50)")
+    upkeep = audit.add_subparsers(metavar="ACTION")
+    verify = command("verify", "cli.audit:verify", "check the log against its seals; exits with 1 on damage", upkeep)
+    verify.add_argument("--archive", metavar="NAME", default="", help="check this archive, not the current log")
+    command("seal", "cli.audit:seal", "seal the records that are not sealed yet", upkeep)
+    archive = command("archive", "cli.audit:archive", "close the log so far as an archive, and go on", upkeep)
+    archive.add_argument("--accept-damage", action="store_true", help="go on although the log does not verify")
 
     catalog = commands.add_parser("catalog", help="build or inspect the catalog of operations")
     actions = catalog.add_subparsers(metavar="ACTION", required=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from cloud_pilot import jsontext
-from cloud_pilot.audit.log import AuditLog, ConsoleSink, FileSink
+from cloud_pilot.audit.log import open_audit
 from cloud_pilot.catalog.library import Library, Progress
 from cloud_pilot.catalog.readers import has_reader
 from cloud_pilot.config.load import Settings
@@ -13,6 +13,7 @@ from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import InputError, PilotError
 from cloud_pilot.gate.policy import policy_of
 from cloud_pilot.gate.run import Run
+from cloud_pilot.store.stores import open_stores
 from cloud_pilot.tools.arguments import Execute, Query, Search, Status
 from cloud_pilot.tools.envelope import MAX_BYTES, Result, failure
 from cloud_pilot.tools.search import Searching
@@ -50,7 +51,7 @@ class Pilot:
         self.settings = settings
         self.config = config = settings.config
         self.library = Library(settings.cache_dir)
-        self._audit = AuditLog(FileSink(settings.audit_path) if config.audit.type == "file" else ConsoleSink())
+        self._audit = open_audit(settings, _Lazy(lambda: open_stores(settings)))
         self._searching = Searching(self.library, config.providers, self._audit)
         self._gate = _Lazy(self._make_gate)
         self._sandbox = _Lazy(self._make_sandbox)

@@ -18,8 +18,33 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 @dataclass(frozen=True)
 class Matches:
     records: list[dict[str, Any]]
-    total: int
-    damaged_lines: list[int]
+    total: int | None
+    """None if more match, and counting them would take reading the rest."""
+    unreadable: list[str]
+    """The places that hold something else than a record."""
+
+
+class Filter:
+    """Records whose fields match wildcard patterns, in any letter case, within a span of time."""
+
+    def __init__(
+        self, patterns: Mapping[str, str], since: datetime | None = None, until: datetime | None = None
+    ) -> None:
+        self.since, self.until = since, until
+        self._tests = {
+            field: re.compile(translate(pattern), re.IGNORECASE).match for field, pattern in patterns.items()
+        }
+
+    def match(self, line: bytes) -> dict[str, Any] | None:
+        """Raises ValueError if the line is not a record."""
+        try:
+            record: dict[str, Any] = json.loads(line)
+            time = datetime.fromisoformat(record["time"])
+            if (self.since and time < self.since) or (self.until and time > self.until):
+                return None
+        except (KeyError, TypeError, RecursionError):
+            raise ValueError("not an audit record") from None
+        return record if all(test(str(record.get(field, ""))) for field, test in self._tests.items()) else None
 
 
 def moment(text: str) -> datetime:
@@ -33,24 +58,15 @@ def moment(text: str) -> datetime:
     return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
-def select(
-    lines: Iterable[bytes], patterns: Mapping[str, str], *, since: datetime | None, until: datetime | None, limit: int
-) -> Matches:
-    """The latest `limit` records whose fields match the wildcard patterns, oldest first. A limit of 0 keeps all."""
-    tests = {field: re.compile(translate(pattern), re.IGNORECASE).match for field, pattern in patterns.items()}
+def select(lines: Iterable[bytes], wanted: Filter, limit: int) -> Matches:
+    """The last `limit` matches among the lines of a file. A limit of 0 keeps all."""
     kept: deque[dict[str, Any]] = deque(maxlen=limit or None)
-    total, damaged = 0, []
+    total, unreadable = 0, []
     for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
         try:
-            record = json.loads(line)
-            time = datetime.fromisoformat(record["time"])
-            outside = (since and time < since) or (until and time > until)
-        except (ValueError, KeyError, TypeError):
-            damaged.append(number)
-            continue
-        if not outside and all(test(str(record.get(field, ""))) for field, test in tests.items()):
-            total += 1
-            kept.append(record)
-    return Matches(list(kept), total, damaged)
+            if line.strip() and (record := wanted.match(line)):
+                total += 1
+                kept.append(record)
+        except ValueError:
+            unreadable.append(f"line {number}")
+    return Matches(list(kept), total, unreadable)
