@@ -28,8 +28,8 @@ def serve(options: Namespace) -> int:
     pilot = Pilot(_settings(options))
     pilot.check_policies(None)
     threading.Thread(target=_keep_house, args=(pilot,), daemon=True).start()
-    if pilot.config.approvals.webhook:
-        # A webhook that cannot work stops the server now, and not the first approval.
+    if pilot.config.approvals.webhook or pilot.config.store.type != "embedded":
+        # A webhook that cannot work, or a missing store key, stops the server now and not the first change.
         _ = pilot.parts.approval
     if pilot.config.tofu.enabled:
         log.warning("tofu.enabled has no effect: this version has no tofu tool.")
@@ -85,5 +85,6 @@ def _keep_house(pilot: Pilot) -> None:
         time.sleep(_SEAL_SECONDS)
         try:
             pilot.parts.audit.seal()
+            pilot.parts.stores.records.sweep()
         except PilotError as error:
             log.error("%s", error)

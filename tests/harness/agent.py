@@ -36,11 +36,16 @@ class Agent:
     def write(self, service, action, params=None, **more):
         return ok(self.execute(service=service, action=action, params=params, **more))
 
+    def settled(self, result):
+        while result["status"] == "running":
+            result = self.status(id=result["id"], wait=20)
+        return result
+
     def whole(self, page):
         """A large result, put together from its pages."""
 
         def body(page):
-            return {key: page[key] for key in ("result", "results", "logs", "changes") if key in page}
+            return {key: page[key] for key in ("result", "results", "logs", "changes", "rollback") if key in page}
 
         whole = body(page)
         while "cursor" in page:

@@ -43,9 +43,9 @@ class Writer:
         with self._lock:
             # Once the run has written to a service, a difference there may be its own doing.
             scope = (where.account, where.region, admitted.call.operation.service)
-            if step and step.target_state and not unread and scope not in self._written_to:
-                if target_state(recipe, before) != step.target_state:
-                    self.stop(admitted, stale(admitted, "has changed since the preview"))
+            expected = step.target_state if step and not unread and scope not in self._written_to else ""
+            if expected and target_state(recipe, before) != expected:
+                self.stop(admitted, stale(admitted, "has changed since the preview"))
             self._written_to.add(scope)
         run.deadline.check()
         change = self._job.open("chg")
