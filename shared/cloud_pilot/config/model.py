@@ -157,6 +157,14 @@ class Webhook:
     secret_env: str = ""
     format: Literal["json", "slack", "teams"] = "json"
 
+    def __post_init__(self) -> None:
+        _require(bool(self.url) != bool(self.url_env), "give either url, or urlEnv with the name of a variable")
+        _require(not (self.secret and self.secret_env), "give either secret, or secretEnv with the name of a variable")
+        _require(
+            self.secret or self.secret_env or self.format != "json",
+            "format json needs secret or secretEnv, so that the receiver can tell who sent a message",
+        )
+
 
 @dataclass(frozen=True)
 class Approvals:
