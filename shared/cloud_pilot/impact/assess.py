@@ -1,16 +1,29 @@
 """The impact of one write, from its operation and parameters alone."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal
 
 from cloud_pilot.catalog.model import Operation
+from cloud_pilot.catalog.verbs import Name
+from cloud_pilot.impact import costs, policies, risks
+from cloud_pilot.impact.knowledge import read
+from cloud_pilot.impact.values import PLACEHOLDER, entries
+
+ActionType = Literal["create", "modify", "delete"]
+
+MAX_WARNINGS = 12
+
+_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b|s[A-Z])[a-z])")
+_ACTION_TYPES: tuple[ActionType, ...] = ("create", "modify", "delete")
 
 
 @dataclass(frozen=True)
 class Impact:
     description: str
-    action_type: Literal["create", "modify", "delete"]
+    action_type: ActionType
     monthly_usd: float | None = None
     """An estimate of what it adds to the bill, if it is one of the usual costly resources."""
     cost_basis: str = ""
@@ -19,5 +32,40 @@ class Impact:
 
 
 def assess(provider: str, operation: Operation, params: Mapping[str, Any]) -> Impact:
-    """Asks no cloud. `params` may hold placeholders such as `{{step1.Vpc.VpcId}}` for any value."""
-    return Impact(operation.name, "modify")
+    """Asks no cloud. `params` may hold placeholders such as `{{step1.Vpc.VpcId}}` for any value.
+
+    No text of the result quotes a parameter, but for numbers, address ranges and names that the data files list.
+    """
+    call, params = f"{operation.service}:{operation.name}", dict(params)
+    pending: set[str] = set()
+    found: list[str] = []
+    grants = policies.applies_to(provider, call)
+    for name, value in entries(params):
+        if isinstance(value, str):
+            if "{{" in value and PLACEHOLDER.search(value):
+                pending.add(name)
+            if grants and policies.may_hold_policy(provider, name[-80:]):
+                found += policies.warnings(provider, name[-80:], value)
+    warnings = list(dict.fromkeys([*risks.warnings(provider, call, params, pending), *found]))
+    if len(warnings) > MAX_WARNINGS:
+        warnings[MAX_WARNINGS - 1 :] = [f"{len(warnings) - MAX_WARNINGS + 1} more warnings: read the parameters."]
+    monthly_usd, basis = costs.estimate(provider, call, params, pending)
+    description, action_type = _named(provider, operation.service, operation.name)
+    return Impact(description, action_type, monthly_usd, basis, tuple(warnings))
+
+
+@lru_cache(4096)
+def _named(provider: str, service: str, name: str) -> tuple[str, ActionType]:
+    first, *rest = _WORD_START.split(name)
+    description = " ".join([first, *(word.lower() if word[1:].islower() else word for word in rest)])
+    return f"{description} ({service})", _action_type(provider, service, name)
+
+
+def _action_type(provider: str, service: str, name: str) -> ActionType:
+    exceptions, verbs, parsed = read(provider, "actions"), read("actions"), Name.parse(name)
+    for kind in _ACTION_TYPES:
+        if f"{service}:{name}" in exceptions[kind].split():
+            return kind
+    if parsed.subject and parsed.subject[-1] in verbs["attributes"].split():
+        return "modify"
+    return next((kind for kind in _ACTION_TYPES if parsed.verb in verbs.get(kind, "").split()), "modify")
