@@ -1,52 +1,76 @@
 """What the gate needs to know about one write in order to undo it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
+from cloud_pilot.errors import PilotError
+from cloud_pilot.undo.creation import Creation
+from cloud_pilot.undo.expressions import evaluate, holds, phrase, reasons
+from cloud_pilot.undo.guard import Claim, later_changes, stored
+from cloud_pilot.undo.overwriting import Overwriting
+from cloud_pilot.undo.plan import Part, plan_for
+from cloud_pilot.undo.probe import Probe
+from cloud_pilot.undo.reversal import Read, Reversal
+from cloud_pilot.undo.values import plain
 
-Read = Callable[[str, str, Mapping[str, Any]], dict[str, Any]]
-"""Reads `service, action, params` in the write's account and region: pages joined, nothing masked.
-
-Raises `CloudError` (with the cloud's code) or another `PilotError`, also when the answer would be incomplete.
-"""
-
-
-@dataclass(frozen=True)
-class Reversal:
-    """Plain JSON throughout, because it is stored."""
-
-    ids: Mapping[str, Any]
-    """What the write made or changed, such as `{"VpcId": "vpc-1"}`."""
-    steps: Sequence[Mapping[str, Any]]
-    """In the order to run them: `{service, action, params}`, or `{service, waiter, params}` to wait in between."""
-    cannot: str = ""
-    """What the steps do not bring back, and why. With no steps and nothing here, the write changed nothing."""
-    guard: Any = None
-    """What `later_changes` needs in order to notice that the target was changed again."""
+__all__ = ["Read", "Recipe", "Reversal", "later_changes"]
 
 
 class Recipe:
     def __init__(self, catalog: Catalog, operation: Operation, params: Mapping[str, Any]) -> None:
         """Asks no cloud. In a dry run, `params` may hold placeholders such as `{{step1.Vpc.VpcId}}` for any value."""
-        self.reverse_action: str | None = None
+        self._catalog, self._operation, self._params = catalog, operation, dict(params)
+        self._plan = plan_for(catalog, operation.service, operation.name)
+        applying = [part for part in self._plan.parts if self._applies(part)]
+        refusal = next(filter(None, map(self._refusal, applying)), "")
+        self._parts = [] if refusal else applying
+        self.reverse_action: str | None = self._parts[-1].reverse_action if self._parts else None
         """The operation that would normally undo it, or None if none can."""
-        self.why_not = "No reverse is known for this operation."
+        self.why_not = "" if self.reverse_action else refusal or self._plan.why_not
 
     def before(self, read: Read) -> Any:
         """The target's state as JSON, or None if there is no need to read it. Equal values mean that it is unchanged."""
+        states = [part.before(self._params, read) for part in self._parts]
+        return states if any(state is not None for state in states) else None
 
     def overwrites(self, before: Any) -> bool:
-        """Whether the write would change something that exists, and so goes stale if that changes."""
-        return False
+        """Whether the write would replace a setting, even one with no value yet, and so goes stale if that changes."""
+        return before is not None and any(not isinstance(part, Creation) for part in self._parts)
 
     def after(self, before: Any, response: Mapping[str, Any], read: Read) -> Reversal:
-        """`before` is None also if it could not be read, and then nothing that may have existed is deleted."""
-        return Reversal({}, [], self.why_not)
+        """`before` is None also if it could not be read, and then nothing that may have existed is deleted.
 
+        Raises no `PilotError`: the write has happened, and whatever stands in the way of undoing it goes in `cannot`.
+        """
+        pieces = [Reversal({}, [], self.why_not)]
+        for part, state in zip(self._parts, before or [None] * len(self._parts), strict=True):
+            try:
+                pieces += part.after(self._params, state, response, read)
+            except PilotError as error:
+                pieces.append(Reversal({}, [], f"Its reverse could not be worked out. {error.message}"))
+        return Reversal(
+            ids=plain({name: value for piece in pieces for name, value in piece.ids.items()}),
+            steps=[step for piece in pieces for step in piece.steps],
+            cannot=" ".join(dict.fromkeys(piece.cannot for piece in pieces if piece.cannot)),
+            guard=[claim for piece in pieces for claim in piece.guard or ()] + stored(self._additions(response)),
+        )
 
-def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read) -> list[str]:
-    """A sentence for each target of one change, in one account and region, that is no longer as it was left."""
-    return []
+    def _applies(self, part: Part) -> bool:
+        return not isinstance(part, Overwriting) or not part.write.when or holds(part.write.when, self._params)
+
+    def _refusal(self, part: Part) -> str:
+        if isinstance(part, Overwriting):
+            return reasons(part.write.unless, self._params)
+        return part.refusal(self._params) if isinstance(part, Creation) else ""
+
+    def _additions(self, response: Mapping[str, Any]) -> Iterator[Claim]:
+        """What the write put into a container, which is then not taken for someone else's data."""
+        for contents in self._plan.fills:
+            with suppress(PilotError):
+                scope = {**self._params, "response": response}
+                for target in evaluate(contents.fills[self._operation.name], scope):
+                    probe = Probe.of(contents.count, self._catalog, self._operation.service, target)
+                    yield Claim(phrase(contents.what, target), probe, "at_most", values=[target["count"]], passive=True)

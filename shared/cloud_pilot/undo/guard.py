@@ -1,0 +1,86 @@
+"""Tells whether the targets of a change are still as it left them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from cloud_pilot import jsontext
+from cloud_pilot.catalog.file import Catalog
+from cloud_pilot.errors import PilotError
+from cloud_pilot.undo.probe import WHOLE, Probe
+from cloud_pilot.undo.reversal import Read, Reversal
+from cloud_pilot.undo.values import covers, essence
+
+Test = Literal["equals", "covers", "exists", "same", "at_most", "source"]
+
+
+class Claim(NamedTuple):
+    """How a write left one key of one target."""
+
+    what: str
+    probe: Probe
+    test: Test
+    key: str = WHOLE
+    values: Sequence[Any] = ()
+    """What was written, then any other form in which the cloud showed it."""
+    was: Any = None
+    passive: bool = False
+    """The write has no step for this target, so the claim only amends that of an earlier write."""
+
+
+def stored(claims: Iterable[Claim]) -> list[dict[str, Any]]:
+    return [{**claim._asdict(), "probe": claim.probe._asdict(), "values": list(claim.values)} for claim in claims]
+
+
+def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read) -> list[str]:
+    """A sentence for each target of one change, in one account and region, that is no longer as it was left.
+
+    A target that cannot be read gets a sentence too.
+    """
+    states: dict[str, Mapping[str, Any] | PilotError] = {}
+    sentences = []
+    for claim in _last_claims(reversals):
+        if (asked := jsontext.dumps(claim.probe)) not in states:
+            try:
+                states[asked] = claim.probe.look(catalog, read)
+            except PilotError as error:
+                states[asked] = error
+        if isinstance(state := states[asked], PilotError):
+            sentences.append(f"{claim.what} could not be checked for later changes: {state.message}")
+        elif difference := _difference(claim, state.get(claim.key)):
+            sentences.append(f"{claim.what}{f' ({claim.key})' if claim.key else ''} {difference}.")
+    return list(dict.fromkeys(sentences))
+
+
+def _last_claims(reversals: Sequence[Reversal]) -> Iterable[Claim]:
+    last: dict[tuple[str, str, str], Claim] = {}
+    for fields in (fields for reversal in reversals for fields in reversal.guard or ()):
+        claim = Claim(**{**fields, "probe": Probe(**fields["probe"])})
+        slot = claim.probe.service, claim.what, claim.key
+        if (earlier := last.get(slot)) is None:
+            if not claim.passive:
+                last[slot] = claim
+        elif claim.test == "at_most" and claim.passive:
+            last[slot] = earlier._replace(values=[earlier.values[0] + claim.values[0]])
+        else:
+            last[slot] = claim._replace(was=earlier.was)
+    return last.values()
+
+
+def _difference(claim: Claim, found: Any) -> str:
+    if claim.test == "at_most":
+        return "holds data that this change did not put there" if (found or 0) > claim.values[0] else ""
+    if found is None:
+        if claim.test == "source":
+            return "may be the only copy, because its original is gone"
+        return "" if None in claim.values else "is already gone"
+    if claim.test in ("exists", "source"):
+        return ""
+    found = essence(found)
+    # The earlier value is either a read that lags behind, or already what undoing would write.
+    if found in map(essence, [*claim.values, claim.was]):
+        return ""
+    if claim.test == "covers" and covers(found, essence(claim.values[0])):
+        return ""
+    if claim.test == "same":
+        return "was deleted and created again since"
+    return "was created again since" if None in claim.values else "was changed since"
