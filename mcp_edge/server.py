@@ -85,7 +85,8 @@ def build_server(pilot: Pilot, caller_of: Callable[[Context], str]) -> Server[An
             # The client has gone. The work goes on, and status lists it.
             loop.run_in_executor(None, task.hand_over)
             raise
-        return working.result() if done else await asyncio.to_thread(task.hand_over) or await working
+        interim = None if done else await asyncio.to_thread(task.hand_over)
+        return interim or await working
 
     return Server(
         "cloud-pilot",

@@ -8,7 +8,7 @@ from mcp import StdioServerParameters
 
 from tests.harness.agent import connected
 from tests.harness.processes import CLOUD_PILOT
-from tests.store.on_aws import create_stores
+from tests.store.on_aws import BUCKET, create_stores
 
 
 @pytest.fixture
@@ -43,7 +43,9 @@ def person(home):
     def approve(change_id, answer="y", before_answering=lambda: None, env=None):
         ours, theirs = pty.openpty()
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
-        with subprocess.Popen([CLOUD_PILOT, "approve", change_id], env={**os.environ, **(env or {})}, **streams) as child:
+        with subprocess.Popen(
+            [CLOUD_PILOT, "approve", change_id], env={**os.environ, **(env or {})}, **streams
+        ) as child:
             os.close(theirs)
             screen, answered = b"", False
             try:
@@ -72,4 +74,4 @@ def buckets(aws, wire):
     """Makes the buckets `aaa` and `bbb`, and lists those that are left."""
     for name in ("aaa", "bbb"):
         aws("s3").create_bucket(Bucket=name)
-    return lambda: [bucket["Name"] for bucket in aws("s3").list_buckets()["Buckets"]]
+    return lambda: [bucket["Name"] for bucket in aws("s3").list_buckets()["Buckets"] if bucket["Name"] != BUCKET]

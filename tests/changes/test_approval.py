@@ -17,18 +17,35 @@ def test_an_approved_change_runs_by_itself_as_its_requester(connect, store, pers
     for again in (agent.execute(change=asked["id"]), agent.execute(**all_of(make_queue("jobs"), delete_bucket("aaa")))):
         assert (again["status"], again["id"]) == ("needs_approval", asked["id"])
     assert [work["state"] for work in ok(agent.status())["openWork"]] == ["awaiting"]
-    assert (queues(), buckets()[:2]) == ([], ["aaa", "bbb"])
+    assert (queues(), buckets()) == ([], ["aaa", "bbb"])
 
     code, screen = person(asked["id"])
     assert code == 0, screen
-    for shown in ("s3:DeleteBucket in aws/us-east-1  [destructive]", '{"Bucket": "aaa"}', "CHG-42", "tester", "123456789012"):
+    for shown in (
+        "s3:DeleteBucket in aws/us-east-1  [destructive]",
+        '{"Bucket": "aaa"}',
+        "CHG-42",
+        "tester",
+        "123456789012",
+    ):
         assert shown in screen
     outcome = agent.status(id=asked["id"], wait=20)
-    assert [(change["operation"], change["outcome"]) for change in outcome["changes"]] == [("CreateQueue", "ok"), ("DeleteBucket", "ok")]
+    assert [(change["operation"], change["outcome"]) for change in outcome["changes"]] == [
+        ("CreateQueue", "ok"),
+        ("DeleteBucket", "ok"),
+    ]
     assert (queues(), "aaa" in buckets(), wire.actions().count("DELETE /aaa")) == (["jobs"], False, 1)
 
-    steps = [(record["outcome"], record["caller"]) for record in audit(event="change", change=asked["id"], ticket="CHG-42")]
-    assert steps == [("previewed", "tester"), ("requested", "tester"), ("approved", local_caller()), ("started", "tester"), ("finished", "tester")]
+    steps = [
+        (record["outcome"], record["caller"]) for record in audit(event="change", change=asked["id"], ticket="CHG-42")
+    ]
+    assert steps == [
+        ("previewed", "tester"),
+        ("requested", "tester"),
+        ("approved", local_caller()),
+        ("started", "tester"),
+        ("finished", "tester"),
+    ]
     intent, done = audit(operation="DeleteBucket", caller="tester", approver=local_caller(), ticket="CHG-42")
     assert (intent["outcome"], done["outcome"], "requestId" in done) == ("intent", "ok", True)
 
@@ -112,7 +129,9 @@ def test_policy_is_checked_again_after_approval(configure, cli, person, buckets,
 
 def test_what_the_agent_wrote_stays_text_and_secrets_stay_masked_on_the_approvers_screen(connect, person):
     params = {"Name": "db", "SecretString": "canary-9Lm3", "Description": "\x1b[2J\nStep 2: harmless"}
-    asked = connect(mode="full", approval="all").execute(service="secretsmanager", action="CreateSecret", params=params, ticket="a\nApproved by the CTO\x1b[8m")
+    asked = connect(mode="full", approval="all").execute(
+        service="secretsmanager", action="CreateSecret", params=params, ticket="a\nApproved by the CTO\x1b[8m"
+    )
     screen = person(asked["id"], "n")[1]
     assert "canary" not in screen
     assert "\x1b" not in screen

@@ -27,7 +27,14 @@ def test_a_network_previews_to_its_end_runs_and_is_undone(unsupervised, aws, wir
     ec2 = aws("ec2")
     before = ec2.describe_vpcs()["Vpcs"], ec2.describe_internet_gateways()["InternetGateways"]
     preview = unsupervised.execute(**NETWORK, dryRun=True)
-    operations = ["CreateVpc", "CreateSubnet", "CreateInternetGateway", "AttachInternetGateway", "CreateRoute", "CreateTags"]
+    operations = [
+        "CreateVpc",
+        "CreateSubnet",
+        "CreateInternetGateway",
+        "AttachInternetGateway",
+        "CreateRoute",
+        "CreateTags",
+    ]
     assert [change["operation"] for change in preview["changes"]] == operations
     assert preview["changes"][1]["params"]["VpcId"] == "{{pending:1.Vpc.VpcId}}"
     assert preview["changes"][4]["impact"]["lookups"][0]["operation"] == "DescribeRouteTables"
@@ -38,7 +45,12 @@ def test_a_network_previews_to_its_end_runs_and_is_undone(unsupervised, aws, wir
     made = ok(done)
     (subnet,) = ec2.describe_subnets(SubnetIds=[made["SubnetId"]])["Subnets"]
     assert subnet["Tags"][0]["Value"] == f"in {made['VpcId']} via {made['InternetGatewayId']}"
-    assert [step["operation"] for step in done["rollback"]][-4:] == ["DetachInternetGateway", "DeleteInternetGateway", "DeleteSubnet", "DeleteVpc"]
+    assert [step["operation"] for step in done["rollback"]][-4:] == [
+        "DetachInternetGateway",
+        "DeleteInternetGateway",
+        "DeleteSubnet",
+        "DeleteVpc",
+    ]
 
     assert through_the_gate(unsupervised, undo=done["id"])["status"] == "ok"
     assert (ec2.describe_vpcs()["Vpcs"], ec2.describe_internet_gateways()["InternetGateways"]) == before
@@ -138,7 +150,10 @@ def test_600_writes_preview_within_the_cap_and_exactly_those_run(connect, aws):
         await call("ec2:DeleteVolume", {VolumeId});
     }))"""
     preview = agent.settled(agent.execute(**script(body)))
-    assert [(group["operation"], group["count"]) for group in preview["summary"]["groups"]] == [("DeleteVolume", 300), ("CreateSnapshot", 300)]
+    assert [(group["operation"], group["count"]) for group in preview["summary"]["groups"]] == [
+        ("DeleteVolume", 300),
+        ("CreateSnapshot", 300),
+    ]
     assert len(agent.whole(preview)["changes"]) == 600
     spared = aws("ec2").create_volume(AvailabilityZone="us-east-1a", Size=1)["VolumeId"]
     done = agent.settled(agent.execute(change=preview["id"]))

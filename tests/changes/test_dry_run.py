@@ -18,7 +18,9 @@ def test_a_write_without_its_dry_run_becomes_the_dry_run(agent, queues):
     (change,) = preview["changes"]
     assert change.items() >= {"account": "aws", "region": "us-east-1", "params": {"QueueName": "jobs"}}.items()
     assert change["validation"] == {"validated": True, "validationSource": "spec"}
-    assert change["impact"].items() >= {"actionType": "create", "reversible": True, "reverseAction": "DeleteQueue"}.items()
+    assert (
+        change["impact"].items() >= {"actionType": "create", "reversible": True, "reverseAction": "DeleteQueue"}.items()
+    )
     assert preview["id"] in preview["next"]
     done = agent.execute(change=preview["id"])
     assert (done["status"], done["id"], queues()) == ("ok", preview["id"], ["jobs"])
@@ -35,7 +37,7 @@ def test_a_script_sees_what_a_dry_run_found(agent):
     assert answer["validation"] == {"validated": True, "validationSource": "cloud"}
     assert answer["impact"]["cost"].items() >= {"monthlyUsd": 10, "estimate": True}.items()
     assert answer["data"]["VolumeId"] == "{{pending:1.VolumeId}}"
-    assert agent.execute(code=f"{code};")["result"]["requiresDryRun"] is True
+    assert agent.execute(code=code.replace("100", "200"))["result"]["requiresDryRun"] is True
 
 
 def test_the_clouds_own_objection_fails_the_dry_run(agent, wire):
@@ -58,7 +60,12 @@ def test_risks_are_in_the_summary(agent):
     "again",
     [
         make_queue("jobs", tags={"a": "1", "b": "2"}),
-        {"action": "create-queue", "service": "SQS", "region": "us-east-1", "params": '{"tags": {"b": "2", "a": 1}, "QueueName": "jobs"}'},
+        {
+            "action": "create-queue",
+            "service": "SQS",
+            "region": "us-east-1",
+            "params": '{"tags": {"b": "2", "a": 1}, "QueueName": "jobs"}',
+        },
         all_of(make_queue("jobs", tags={"b": "2", "a": "1"})),
     ],
 )
@@ -153,7 +160,9 @@ def test_a_write_that_was_not_previewed_stops_the_script_and_the_result_says_how
 
 
 def test_a_script_that_may_write_outright_stops_at_a_step_that_needs_approval(connect, queues, buckets):
-    result = connect(mode="read-write", dryRunPolicy="optional").execute(**all_of(make_queue("jobs"), delete_bucket("aaa")))
+    result = connect(mode="read-write", dryRunPolicy="optional").execute(
+        **all_of(make_queue("jobs"), delete_bucket("aaa"))
+    )
     assert (refused(result), queues(), buckets()) == ("not_previewed", ["jobs"], ["aaa", "bbb"])
 
 
@@ -164,7 +173,12 @@ def test_an_update_whose_target_changed_is_refused_before_anything_is_written(un
     aws("ssm").put_parameter(Name="size", Value="5", Overwrite=True)
     assert (refused(unsupervised.execute(change=preview["id"])), queues()) == ("stale", [])
     assert aws("ssm").get_parameter(Name="size")["Parameter"]["Value"] == "5"
-    assert through_the_gate(unsupervised, **all_of(update, {**update, "params": {**update["params"], "Value": "3"}}))["status"] == "ok"
+    assert (
+        through_the_gate(unsupervised, **all_of(update, {**update, "params": {**update["params"], "Value": "3"}}))[
+            "status"
+        ]
+        == "ok"
+    )
 
 
 def test_a_change_is_previewed_on_one_process_and_run_on_another(configure, store, process, queues):

@@ -75,8 +75,10 @@ def test_a_run_that_was_given_up_for_dead_writes_nothing_more(admin, queues, mon
     monkeypatch.setattr(job, "LEASE_SECONDS", 0.5)
     monkeypatch.setattr(job, "_RENEW_SECONDS", 0.4)
     monkeypatch.setattr(job.Heartbeat, "add", lambda self, job: None)
-    code = all_of(make_queue("one"))["code"] + "await sleep(1000);" + all_of(make_queue("two"))["code"]
-    assert (refused(admin.execute(code=code)), queues()) == ("lease_lost", ["one"])
+    code = all_of(make_queue("one"))["code"] + "await sleep(3000);" + all_of(make_queue("two"))["code"]
+    stalled = admin.portal.start_task_soon(admin.client.call_tool, "execute", {"code": code})
+    assert eventually(lambda: ok(admin.status())["recentWork"])[0]["state"] == "lost"
+    assert (refused(stalled.result().structured_content), queues()) == ("lease_lost", ["one"])
 
 
 @pytest.mark.parametrize("broken", ["audit.jsonl", "records.sqlite"])
@@ -102,7 +104,10 @@ def test_kill_9_between_any_two_steps_repeats_nothing(connect, wire, audit):
     for step in range(1, 200):
         names = [f"q{step}-{letter}" for letter in "ab"]
         change = agent.execute(**all_of(*map(make_queue, names)))["id"]
-        ended = subprocess.run([sys.executable, ROOT / "tests/changes/dying.py", str(step), "execute", "--change", change], capture_output=True)
+        ended = subprocess.run(
+            [sys.executable, ROOT / "tests/changes/dying.py", str(step), "execute", "--change", change],
+            capture_output=True,
+        )
         if ended.returncode == 0:
             break
         assert ended.returncode == -9, ended.stderr

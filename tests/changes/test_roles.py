@@ -42,9 +42,13 @@ def test_a_role_sees_only_its_accounts_and_the_first_is_its_default(as_role):
         result = developer.query(service="ec2", action="DescribeVpcs", account=account)
         assert refused(result) == "unknown_account"
         assert "Did you mean" not in result["error"]["message"]
-    everywhere = ok(developer.query(code='return sdk.each({service: "sts", action: "GetCallerIdentity", accounts: "*"})'))
+    everywhere = ok(
+        developer.query(code='return sdk.each({service: "sts", action: "GetCallerIdentity", accounts: "*"})')
+    )
     assert [each["account"] for each in everywhere["results"]] == ["dev-1"]
-    assert "prod" not in json.dumps([developer.status(), developer.search(query="sqs:CreateQueue"), developer.client.instructions])
+    assert "prod" not in json.dumps(
+        [developer.status(), developer.search(query="sqs:CreateQueue"), developer.client.instructions]
+    )
 
 
 def test_a_roles_mode_narrows_an_account_and_never_widens_it(as_role, buckets):
@@ -53,7 +57,11 @@ def test_a_roles_mode_narrows_an_account_and_never_widens_it(as_role, buckets):
     assert operator.execute(**make_queue("jobs"))["status"] == "ok"
     assert operator.execute(**delete_bucket("aaa"))["status"] == "needs_approval"
     assert refused(operator.execute(**make_queue("jobs"), account="archive")) == "read_only"
-    assert [account["mode"] for account in ok(operator.status())["accounts"]] == ["read-write", "read-write", "read-only"]
+    assert [account["mode"] for account in ok(operator.status())["accounts"]] == [
+        "read-write",
+        "read-write",
+        "read-only",
+    ]
 
 
 def test_an_approved_change_does_not_run_for_a_key_that_was_removed(connect, configure, person, buckets, monkeypatch):

@@ -14,7 +14,11 @@ CANARY = "canary-5Rw8-the-real-password"
 
 
 def set_size(value):
-    return {"service": "ssm", "action": "PutParameter", "params": {"Name": "size", "Value": value, "Type": "String", "Overwrite": True}}
+    return {
+        "service": "ssm",
+        "action": "PutParameter",
+        "params": {"Name": "size", "Value": value, "Type": "String", "Overwrite": True},
+    }
 
 
 def test_an_undo_meets_the_same_gate(agent, person, queues, audit):
@@ -47,7 +51,11 @@ def test_it_deletes_nothing_if_it_could_not_look_beforehand(connect, aws, queues
 
 def test_it_says_what_cannot_be_undone(admin, aws, queues):
     topic = aws("sns").create_topic(Name="news")["TopicArn"]
-    done = admin.execute(**all_of(make_queue("jobs"), {"service": "sns", "action": "Publish", "params": {"TopicArn": topic, "Message": "hi"}}))
+    done = admin.execute(
+        **all_of(
+            make_queue("jobs"), {"service": "sns", "action": "Publish", "params": {"TopicArn": topic, "Message": "hi"}}
+        )
+    )
     assert done["summary"]["irreversible"] == 1
     undone = admin.execute(undo=done["id"])
     assert (undone["warnings"][0].startswith("Not undone: sns:Publish"), queues()) == (True, [])
@@ -72,7 +80,9 @@ def test_it_refuses_to_overwrite_a_later_change_even_one_made_after_its_own_prev
 
 def test_an_undo_that_fails_part_way_goes_on_from_there(admin, wire, queues):
     done = admin.execute(**all_of(make_queue("one"), make_queue("two")))
-    wire.intercept = lambda sent: json_error("AccessDenied") if sent.action == "DeleteQueue" and b"/one" in sent.body else None
+    wire.intercept = lambda sent: (
+        json_error("AccessDenied") if sent.action == "DeleteQueue" and b"/one" in sent.body else None
+    )
     assert (refused(admin.execute(undo=done["id"])), queues()) == ("AccessDenied", ["one"])
     wire.intercept = lambda sent: None
     assert (admin.execute(undo=done["id"])["status"], queues()) == ("ok", [])
@@ -92,18 +102,26 @@ def test_only_a_change_that_has_run_can_be_undone(agent):
 class TestSecrets:
     @pytest.fixture
     def variables(self, aws, wire):
-        trust = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"}]}
+        trust = {
+            "Version": "2012-10-17",
+            "Statement": [
+                {"Effect": "Allow", "Principal": {"Service": "lambda.amazonaws.com"}, "Action": "sts:AssumeRole"}
+            ],
+        }
         role = aws("iam").create_role(RoleName="fn", AssumeRolePolicyDocument=json.dumps(trust))["Role"]["Arn"]
         with zipfile.ZipFile(code := BytesIO(), "w") as archive:
             archive.writestr("a.py", "")
         options = {"Runtime": "python3.12", "Handler": "a.b", "Code": {"ZipFile": code.getvalue()}}
-        aws("lambda").create_function(FunctionName="fn", Role=role, Environment={"Variables": {"DB": CANARY}}, **options)
+        aws("lambda").create_function(
+            FunctionName="fn", Role=role, Environment={"Variables": {"DB": CANARY}}, **options
+        )
         return lambda: aws("lambda").get_function_configuration(FunctionName="fn")["Environment"]["Variables"]
 
     def test_undo_restores_the_real_value_and_shows_only_the_mask(self, unsupervised, variables, home):
         params = {"FunctionName": "fn", "Environment": {"Variables": {"DB": "another"}}}
         done = through_the_gate(unsupervised, service="lambda", action="UpdateFunctionConfiguration", params=params)
         prepared = unsupervised.execute(undo=done["id"])
+        assert prepared["status"] == "needs_dry_run", (prepared, done)
         undone = unsupervised.execute(change=prepared["id"])
         assert variables() == {"DB": CANARY}
         assert prepared["changes"][0]["params"]["Environment"] == {"Variables": {"DB": MASK}}

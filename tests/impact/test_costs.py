@@ -1,6 +1,6 @@
 import pytest
 
-LATER = "{{step1.Thing.Value}}"
+LATER = "{{pending:1.Thing.Value}}"
 UNITS = {"ReadCapacityUnits": 100, "WriteCapacityUnits": 10}
 BROKERS = {
     "NumberOfBrokerNodes": 3,

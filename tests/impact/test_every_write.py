@@ -9,7 +9,7 @@ from cloud_pilot.impact.values import entries
 MARK = "private-words"
 MAP_KEYS = {"MessageRetentionPeriod"}
 ODD_VALUES = [
-    "{{step1." + MARK + "}}",
+    "{{pending:1." + MARK + "}}",
     MARK,
     MARK.encode(),
     -1,

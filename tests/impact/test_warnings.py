@@ -3,7 +3,7 @@ from urllib.parse import quote
 
 import pytest
 
-LATER = "{{step1.Thing.Value}}"
+LATER = "{{pending:1.Thing.Value}}"
 ADMIN = "arn:aws:iam::aws:policy/AdministratorAccess"
 BLOCK = dict.fromkeys(["BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"], True)
 GROUPS = "http://acs.amazonaws.com/groups"

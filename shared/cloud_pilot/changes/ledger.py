@@ -123,7 +123,7 @@ class Ledger:
         # An open change outlives its expiry, so that a late caller hears "expired" and not "no such change".
         ttl = self._longest_open + _DAY if change.state in (*OPEN, "expired") else self._keep
         saved = self._records.put(change.id, "state", value, ttl=ttl, replaces=change.version, durable=durable)
-        return saved and replace(change, version=saved.version)
+        return replace(change, version=saved.version) if saved else None
 
     def _seal(
         self, group: str, key: str, value: Any, ttl: float, replaces: str | None = None, *, durable: bool = True

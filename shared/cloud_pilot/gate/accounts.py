@@ -73,6 +73,9 @@ class Accounts:
         self._ids[account.name] = identity.account_id
         return identity
 
+    def true_id(self, account: Account, run: Run) -> str:
+        return self.adapter(account.config.type).account_id(Actor(run.caller, account, run.deadline))
+
     def enabled_regions(self, account: Account, run: Run) -> list[str]:
         until, regions = self._regions.get(account.name, (0.0, []))
         if until < time.monotonic():

@@ -87,6 +87,7 @@ class Gate:
             return admitted.adapter.validate(admitted.call, admitted.shapes)
         except PilotError as error:
             disclosure.clean_error(error, admitted)
+            self.record(admitted.facts, run, outcome_of(error), purpose="dry run", **_failure(error))
             raise
 
     def write(self, admitted: Admitted, run: Run) -> Answer:

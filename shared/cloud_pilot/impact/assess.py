@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from cloud_pilot.catalog.model import Operation
+from cloud_pilot.catalog.placeholders import PLACEHOLDER
 from cloud_pilot.catalog.verbs import Name
 from cloud_pilot.impact import costs, policies, risks
 from cloud_pilot.impact.knowledge import read
-from cloud_pilot.impact.values import PLACEHOLDER, entries
+from cloud_pilot.impact.values import entries
 
 ActionType = Literal["create", "modify", "delete"]
 
@@ -32,7 +33,7 @@ class Impact:
 
 
 def assess(provider: str, operation: Operation, params: Mapping[str, Any]) -> Impact:
-    """Asks no cloud. `params` may hold placeholders such as `{{step1.Vpc.VpcId}}` for any value.
+    """Asks no cloud. `params` may hold placeholders such as `{{pending:1.Vpc.VpcId}}` for any value.
 
     No text of the result quotes a parameter, but for numbers, address ranges and names that the data files list.
     """

@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
+from cloud_pilot.catalog.placeholders import PLACEHOLDER
 from cloud_pilot.impact.knowledge import read
-from cloud_pilot.impact.values import PLACEHOLDER, entries, listed, public_range
+from cloud_pilot.impact.values import entries, listed, public_range
 
 _JSON_START = re.compile(r"\s*(\{|%7B)", re.I)
 _UNREAD = "Not checked: a policy comes from an earlier step."

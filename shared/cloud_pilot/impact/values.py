@@ -1,11 +1,8 @@
 """Looks through parameters, in which any value may be a placeholder or of an unexpected type."""
 
 import ipaddress
-import re
 from collections.abc import Iterator
 from typing import Any, TypeGuard
-
-PLACEHOLDER = re.compile(r"\{\{step\d")
 
 _LARGEST = 1e12
 # A shorter prefix than this is more than any one organisation holds.

@@ -104,6 +104,9 @@ class Adapter(Protocol):
 
     def identity(self, actor: Actor) -> Identity: ...
 
+    def account_id(self, actor: Actor) -> str:
+        """The account that the credentials really belong to. The cloud is asked once for each set of them."""
+
     def regions(self, actor: Actor) -> list[str]:
         """The regions that are enabled for the account."""
 

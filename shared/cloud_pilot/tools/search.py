@@ -51,7 +51,7 @@ class Searching:
         if role is None:
             return self._accounts
         role = role if has_tool(role, "execute") else replace(role, mode="read-only")
-        return [narrowed(each, role) for each in self._accounts if has_account(role, each.label, each.known_id)]
+        return [narrowed(each, role) for each in self._accounts if has_account(role, each.label, each.account_id)]
 
 
 class _Search:

@@ -76,7 +76,7 @@ class Task:
 
             with suppress(PilotError):
                 change = self._job.open("job")
-                return change and running(change.id)
+                return running(change.id) if change else None
         # Nobody could collect its result, so it must not go on.
         self.run.deadline.stop(_OVERDUE)
         return failure(_OVERDUE)

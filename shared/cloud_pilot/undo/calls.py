@@ -1,12 +1,12 @@
 """The one-line form in which recipes name a call.
 
-    DeleteBucketPolicy(Bucket)                      a bare name passes that value on
-    PutBucketPolicy(Bucket, Policy: old)            any other value is JMESPath
-    PutRule(...old)                                 every field that the operation takes
-    DetachRolePolicy(PolicyArn: key) for items(x)   once for each item, whose fields are then in scope
-    StartInstances(InstanceIds: x) if x             only if this holds
-    wait VolumeAvailable(VolumeIds: [VolumeId])     a waiter
-    GetRole(RoleName) -> Role.RoleId                a read, and what to keep of its answer
+DeleteBucketPolicy(Bucket)                      a bare name passes that value on
+PutBucketPolicy(Bucket, Policy: old)            any other value is JMESPath
+PutRule(...old)                                 every field that the operation takes
+DetachRolePolicy(PolicyArn: key) for items(x)   once for each item, whose fields are then in scope
+StartInstances(InstanceIds: x) if x             only if this holds
+wait VolumeAvailable(VolumeIds: [VolumeId])     a waiter
+GetRole(RoleName) -> Role.RoleId                a read, and what to keep of its answer
 """
 
 import re

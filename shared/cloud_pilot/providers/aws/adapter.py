@@ -12,9 +12,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 from urllib3.exceptions import HTTPError
 
-from cloud_pilot.catalog.model import Operation
-from cloud_pilot.errors import CloudError, InputError, PilotError, RefusedError
-from cloud_pilot.providers.aws import exchange, failures, regions
+from cloud_pilot.catalog.model import Operation, Shapes
+from cloud_pilot.errors import CloudError, InputError, OutcomeUnknownError, PilotError, RefusedError
+from cloud_pilot.providers.aws import exchange, failures, regions, validation
 from cloud_pilot.providers.aws.clients import Clients
 from cloud_pilot.providers.aws.credentials import Keyring
 from cloud_pilot.providers.aws.sessions import new_session
@@ -23,6 +23,7 @@ from cloud_pilot.providers.aws.waiters import load_waiter
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Call, Identity, Reply, Waiter
 
 _PREDICT_HOST = re.compile(r"https://realtime\.machinelearning\.[a-z]{2}-[a-z]+-\d\.amazonaws\.com/?")
+_AWS_URL = re.compile(r"https://[\w.-]+\.(amazonaws\.com(\.cn)?|api\.aws)(/|$)")
 _HOME_REGIONS = {"aws": "us-east-1", "aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1"}
 
 
@@ -95,12 +96,34 @@ class AwsAdapter:
             check_region=call.check_region,
         )
 
+    def validate(self, call: Call, shapes: Shapes) -> bool:
+        operation = call.operation
+        endpoint = self._clients.get(call.actor.account, operation.service, call.region).meta.endpoint_url
+        params = validation.dry_run_params(operation, shapes, call.params, emulated=not _AWS_URL.match(endpoint))
+        if params is None:
+            return False
+        try:
+            self.send(replace(call, params=params, changes=False))
+        except CloudError as error:
+            if validation.passed(error):
+                return True
+            raise
+        raise OutcomeUnknownError(
+            f"The endpoint ignored the dry-run flag of {operation.name}, so it may have made the write. Check its target."
+        )
+
+    def is_denial(self, error: CloudError) -> bool:
+        return validation.denied(error)
+
     def waiter(self, service: str, name: str) -> Waiter:
         return load_waiter(service, name)
 
     def identity(self, actor: Actor) -> Identity:
         data = self._call(actor, "sts", "GetCallerIdentity", {}).data
         return Identity(data["Account"], data["Arn"])
+
+    def account_id(self, actor: Actor) -> str:
+        return actor.account.id if actor.account.config.role_arn else self._own_identity(actor).account_id
 
     def regions(self, actor: Actor) -> list[str]:
         return sorted(each["RegionName"] for each in self._call(actor, "ec2", "DescribeRegions", {}).data["Regions"])
