@@ -1,12 +1,12 @@
 """The one-line form in which recipes name a call.
 
-    DeleteBucketPolicy(Bucket)                      a bare name passes that value on
-    PutBucketPolicy(Bucket, Policy: old)            any other value is JMESPath
-    PutRule(...old)                                 every field that the operation takes
-    DetachRolePolicy(PolicyArn: key) for items(x)   once for each item, whose fields are then in scope
-    StartInstances(InstanceIds: x) if x             only if this holds
-    wait VolumeAvailable(VolumeIds: [VolumeId])     a waiter
-    GetRole(RoleName) -> Role.RoleId                a read, and what to keep of its answer
+DeleteBucketPolicy(Bucket)                      a bare name passes that value on
+PutBucketPolicy(Bucket, Policy: old)            any other value is JMESPath
+PutRule(...old)                                 every field that the operation takes
+DetachRolePolicy(PolicyArn: key) for items(x)   once for each item, whose fields are then in scope
+StartInstances(InstanceIds: x) if x             only if this holds
+wait VolumeAvailable(VolumeIds: [VolumeId])     a waiter
+GetRole(RoleName) -> Role.RoleId                a read, and what to keep of its answer
 """
 
 import re
@@ -44,9 +44,9 @@ class Call:
         for name, expression in self.arguments:
             value = evaluate(expression, scope)
             params.update(fitted(value or {}, operation.input, shapes) if name == SPREAD else {name: value})
-        params = plain(without_nulls(params))
-        canonical(operation, shapes, params)
-        return params
+        checked: dict[str, Any] = plain(without_nulls(params))
+        canonical(operation, shapes, checked)
+        return checked
 
 
 @lru_cache(4096)

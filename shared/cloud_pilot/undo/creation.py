@@ -10,7 +10,7 @@ from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.errors import PilotError
 from cloud_pilot.undo import calls
 from cloud_pilot.undo.expressions import evaluate, phrase, reasons
-from cloud_pilot.undo.guard import Claim, stored
+from cloud_pilot.undo.guard import Claim, Test, stored
 from cloud_pilot.undo.knowledge import Create, conventions, knowledge
 from cloud_pilot.undo.overwriting import probe_of
 from cloud_pilot.undo.probe import WHOLE, Probe
@@ -86,9 +86,10 @@ class Creation:
         if create.holds:
             contents = known.contents[create.holds]
             yield Claim(phrase(contents.what, scope), self._probe(contents.count, scope), "at_most", values=[0])
-        for name, expression in create.leaves.items():
+        for name, expression in {**create.leaves, **create.includes}.items():
             setting = known.settings[name]
+            test: Test = "covers" if name in create.includes else "equals"
             probe = probe_of(setting, self.catalog, self.service, scope)
             for key, value in probe.as_state(self.catalog, evaluate(expression, scope)).items():
                 if value is not None:
-                    yield Claim(phrase(setting.what, scope), probe, "equals", key, [value])
+                    yield Claim(phrase(setting.what, scope), probe, test, key, [value])

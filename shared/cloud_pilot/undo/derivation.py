@@ -93,7 +93,9 @@ def derived_watch(catalog: Catalog, operation: Operation) -> Watching | None:
     if not verb or not (reader := _reader(catalog, operation.service, operation.name.removeprefix(verb))):
         return None
     takes, asks = _members(shapes, operation.input), _members(shapes, reader.input)
-    keys = tuple(n for n in asks if n in takes and shapes(asks[n].shape).kind == shapes(takes[n].shape).kind == "string")
+    keys = tuple(
+        n for n in asks if n in takes and shapes(asks[n].shape).kind == shapes(takes[n].shape).kind == "string"
+    )
     if not all(name in keys and takes[name].required for name in _required(shapes, reader)):
         return None
     settable = _steady(catalog, operation.service, takes).keys() - set(keys)

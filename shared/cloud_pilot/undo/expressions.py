@@ -46,6 +46,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "index": _index,
     "policy": _policy,
     "dns_name": _dns_name,
+    "merge": lambda *maps: {key: value for each in maps for key, value in (each or {}).items()},
     "entry": lambda key, value: {key: value},
     "each_to": lambda keys, value: dict.fromkeys(keys or (), value),
     "get": lambda entries, key: (entries or {}).get(key),

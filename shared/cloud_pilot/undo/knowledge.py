@@ -41,7 +41,8 @@ class Write:
 class Setting:
     """Something that can be read and put back: one value, or with `entries` a map whose keys change separately.
 
-    Steps see `old` (what was overwritten), `added` (what had no value) and `new` (all that was changed).
+    Steps see `old` (what was overwritten), `added` (what had no value), `new` (all that was changed) and `had`
+    (all that was read, changed or not).
     """
 
     what: str
@@ -80,6 +81,8 @@ class Create:
     """The answer has no such mark, so it is read."""
     leaves: Mapping[str, str] = field(default_factory=dict)
     """The settings that have to stay as they were made."""
+    includes: Mapping[str, str] = field(default_factory=dict)
+    """The same, where a read may show more fields than the answer did."""
     holds: str = ""
     """The contents that deleting it would destroy."""
     source: str = ""

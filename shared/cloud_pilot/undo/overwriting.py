@@ -93,10 +93,11 @@ class Overwriting:
             with suppress(PilotError):
                 seen = probe.look(self.catalog, read)
         new = {key: value for key, value in left.items() if value != old.get(key)}
-        steps, cannot = self._steps(scope, what, old, new) if new else ([], "")
+        steps, cannot = self._steps({**scope, "had": self._shown(old)}, what, old, new)
 
         def claim(key: str, value: Any) -> Claim:
-            made = Claim(what, probe, "equals", key, [value], old.get(key), passive=not steps or key not in new)
+            reversed_here = steps and key in new and (key in old or setting.remove or setting.revert)
+            made = Claim(what, probe, "equals", key, [value], old.get(key), passive=not reversed_here)
             if not setting.rewritten or value is None:
                 return made
             shown = (seen or {}).get(key)
@@ -115,6 +116,8 @@ class Overwriting:
         replaced = {key: old[key] for key in new if key in old}
         added = {key: value for key, value in new.items() if key not in old}
         scope = {**scope, "old": self._shown(replaced), "added": self._shown(added), "new": self._shown(new)}
+        if not new:
+            return [], reasons(self.write.partly, scope)
         if lost := reasons(setting.lost, scope):
             return [], lost
         lines = [*(setting.remove if added else ()), *(setting.restore if replaced else ()), *setting.revert]

@@ -32,7 +32,7 @@ class Recipe:
         self.why_not = "" if self.reverse_action else refusal or self._plan.why_not
 
     def before(self, read: Read) -> Any:
-        """The target's state as JSON, or None if there is no need to read it. Equal values mean that it is unchanged."""
+        """The target's state as JSON, or None if it need not be read. Equal values mean that it is unchanged."""
         states = [part.before(self._params, read) for part in self._parts]
         return states if any(state is not None for state in states) else None
 
