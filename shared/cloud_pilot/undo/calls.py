@@ -44,9 +44,9 @@ class Call:
         for name, expression in self.arguments:
             value = evaluate(expression, scope)
             params.update(fitted(value or {}, operation.input, shapes) if name == SPREAD else {name: value})
-        params = plain(without_nulls(params))
-        canonical(operation, shapes, params)
-        return params
+        checked: dict[str, Any] = plain(without_nulls(params))
+        canonical(operation, shapes, checked)
+        return checked
 
 
 @lru_cache(4096)
