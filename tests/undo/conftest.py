@@ -8,7 +8,7 @@ from tests.undo.world import World
 
 @pytest.fixture
 def agent(connect):
-    return connect(mode="full", dryRunPolicy="optional", allowSecrets=True)
+    return connect(mode="full")
 
 
 @pytest.fixture
@@ -17,5 +17,5 @@ def world(aws, wire):
 
 
 @pytest.fixture
-def change(agent, catalog):
-    return partial(do_and_undo, agent, catalog)
+def change(agent):
+    return partial(do_and_undo, agent)

@@ -1,12 +1,12 @@
 """Makes writes through the gate and undoes them."""
 
 import json
-from dataclasses import asdict, dataclass
+import re
+from dataclasses import dataclass
 
-from cloud_pilot.catalog.params import canonical
-from cloud_pilot.errors import CloudError, PilotError
-from cloud_pilot.undo.recipe import Recipe, Reversal, later_changes
+from cloud_pilot.errors import CloudError
 from tests.harness.agent import ok
+from tests.harness.scripts import script
 
 
 @dataclass
@@ -16,29 +16,40 @@ class Undone:
     cannot: str
 
 
-def do_and_undo(agent, catalog, writes, between):
-    """Makes the writes as one change, calls `between()`, and undoes the change.
+@dataclass
+class Earlier:
+    """A part of an earlier write's answer, as the JavaScript that finds it."""
+
+    expression: str
+
+    def __getitem__(self, key):
+        return Earlier(f"{self.expression}[{key!r}]")
+
+
+def do_and_undo(agent, writes, between):
+    """Previews and makes the writes as one change, calls `between()`, then previews and runs its undo.
 
     A write is `(service, action, params)`, where params may be a function of the earlier writes' answers.
     """
-    read, answers, reversals = reading(agent), [], []
+    body = "const answers = [];"
     for service, action, params in writes:
-        params = params(answers) if callable(params) else params
-        operation = catalog.operation(service, action)
-        recipe = Recipe(catalog, operation, canonical(operation, catalog.shapes(service), params))
-        try:
-            before = recipe.before(read)
-        except PilotError:
-            before = None
-        answers.append(agent.write(service, action, params))
-        reversals.append(Reversal(**json.loads(json.dumps(asdict(recipe.after(before, answers[-1], read))))))
+        text = json.dumps(
+            params(Earlier("answers")) if callable(params) else params, default=lambda part: f"<{part.expression}>"
+        )
+        body += f"""answers.push(await call("{service}:{action}", {re.sub(r'"<(answers[^>]*)>"', lambda found: found[1], text)}));"""
+    done = _run(agent, **script(body))
+    ok(done)
     between()
-    refusals = later_changes(catalog, reversals, read)
-    for step in [] if refusals else [step for reversal in reversed(reversals) for step in reversal.steps]:
-        call = "wait" if "waiter" in step else "request"
-        outcome = ok(agent.execute(code=f"return (await sdk.{call}({json.dumps(step)})).error"))
-        assert outcome is None, (step, outcome)
-    return Undone(refusals, " ".join(reversal.cannot for reversal in reversals).strip())
+    undone = _run(agent, undo=done["id"])
+    code = undone.get("error", {}).get("code")
+    assert code in (None, "later_change", "nothing_to_undo"), undone
+    cannot = " ".join(change["cannotUndo"] for change in done["changes"] if "cannotUndo" in change)
+    return Undone([undone["error"]["message"]] if code == "later_change" else [], cannot)
+
+
+def _run(agent, **arguments):
+    result = agent.execute(**arguments)
+    return agent.settled(agent.execute(change=result["id"])) if result["status"] == "needs_dry_run" else result
 
 
 def reading(agent):

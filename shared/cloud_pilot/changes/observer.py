@@ -26,7 +26,8 @@ class Observer:
     def __call__(self, service: str, action: str, params: Mapping[str, Any]) -> dict[str, Any]:
         admitted = self._gate.admit(self._where.request(service, action, params), self._run)
         answer = self._gate.read(admitted, self._run, reveal=True)
-        if answer.metadata.get("truncated"):
+        paging = admitted.call.operation.paging
+        if answer.metadata.get("truncated") and not (paging and paging.limit in params):
             raise LimitError(f"The answer of {admitted.action} is too large to be read whole.")
         self.secrets += mask(answer.data, admitted.call.operation.output, admitted.shapes)[1]
         data: dict[str, Any] = answer.data

@@ -117,10 +117,7 @@ class Preview:
                 whyNot=f"Its target cannot be read ({error.code}), so a change to it goes unnoticed too.",
             )
             return ""
-        state = target_state(recipe, before)
-        if state and impact["actionType"] == "create":
-            impact["actionType"] = "modify"
-        return state
+        return target_state(recipe, before)
 
     def _note(self, admitted: Admitted, number: int, view: dict[str, Any], state: str) -> Answer:
         call, where = admitted.call, where_of(admitted)

@@ -7,7 +7,7 @@ from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import Change, Entry, Where
 from cloud_pilot.changes.observer import Observer, check_account
-from cloud_pilot.errors import InputError, RefusedError
+from cloud_pilot.errors import CloudError, InputError, RefusedError
 from cloud_pilot.gate import waiting
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.run import Run
@@ -25,8 +25,8 @@ def undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tup
     journal = ledger.journal(change.id)
     run.hidden.update(secret for entry, _ in journal for secret in entry.secrets)
     lasting = list(dict.fromkeys(filter(None, (_why_lasting(entry) for entry, _ in journal))))
-    left = [(entry, version) for entry, version in journal if entry.rollback and not entry.undone]
-    if not left:
+    left = [(entry, version) for entry, version in journal if entry.reversal and not entry.undone]
+    if not any(entry.rollback for entry, _ in left):
         why = f"It was already undone by {change.undone_by}." if change.undone_by else " ".join(lasting[:5])
         raise InputError(f"{change.id} has nothing to undo. {why or 'It changed nothing.'}", code="nothing_to_undo")
     for reason in lasting:
@@ -56,10 +56,13 @@ def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None
         for step in (entry.reversal or {})["steps"]:
             request = entry.request(step["service"], step.get("action") or step["waiter"], step["params"])
             if "action" in step:
-                gate.call(request, run)
+                if failures := gate.call(request, run).metadata.get("failures"):
+                    raise CloudError(
+                        f"{step['service']}:{step['action']} did not do all of its part: it answered {failures[0]}."
+                    )
             elif not safeguard.has_pretended:
                 waiting.wait(gate, request, run, run.deadline.remaining(), 0)
-        if not safeguard.has_pretended:
+        if entry.rollback and not safeguard.has_pretended:
             ledger.save_entry(change.id, replace(entry, undone=True), replaces=version, durable=False)
 
 
