@@ -2,10 +2,19 @@
 
 import sys
 
-from bench import calls, searching
+from bench import calls, changes, searching
 from bench.rig import rig
 
-MEASURES = [searching.build, calls.one_read, calls.large_read, calls.fan_out, calls.start, searching.search]
+MEASURES = [
+    searching.build,
+    calls.one_read,
+    calls.large_read,
+    calls.fan_out,
+    calls.start,
+    changes.one_write,
+    changes.large_change,
+    searching.search,
+]
 
 
 def main(only: list[str]) -> int:
@@ -23,7 +32,7 @@ def main(only: list[str]) -> int:
                 )
                 verdict = "MISSED" if figure.missed else "met" if target else ""
                 print(
-                    f"{figure.name:42}{figure.value:9.2f} {figure.unit:10}{target:9}{verdict:8}{figure.detail}",
+                    f"{figure.name:45}{figure.value:9.2f} {figure.unit:10}{target:9}{verdict:8}{figure.detail}",
                     flush=True,
                 )
                 missed |= figure.missed

@@ -14,6 +14,7 @@ from cloud_pilot.parsing import camel
 from mcp_edge.cli.parser import build_parser
 from tests.harness.agent import ok
 from tests.harness.processes import ROOT
+from tests.harness.scripts import through_the_gate
 
 PAGES = {path.name: path for path in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"))}
 TEXT = {name: path.read_text() for name, path in PAGES.items()}
@@ -59,6 +60,10 @@ def test_the_example_script_runs(connect, aws):
     aws("ec2", "eu-west-1").create_volume(AvailabilityZone="eu-west-1a", Size=7)
     agent = connect(allowedRegions=["us-east-1", "eu-west-1"])
     assert ok(agent.query(code=blocks("js", "scripts.md")[0])) == {"idleGiB": 7, "unchecked": []}
+
+
+def test_the_example_change_previews_and_runs(connect):
+    assert ok(through_the_gate(connect(mode="read-write"), code=blocks("js", "changes.md")[0])).startswith("subnet-")
 
 
 def test_links_and_named_tests_exist():

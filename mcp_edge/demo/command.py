@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import secrets
+import shlex
 import signal
 import socket
 from argparse import Namespace
@@ -25,8 +26,10 @@ def demo(options: Namespace) -> int:
         if options.serve:
             return _serve(staged, as_json=options.json)
         asyncio.run(take_tour(staged))
-        say("> cloud-pilot audit --limit 6")
-        code = main(["audit", "--limit", "6"])
+        code = 0
+        for command in ("audit --event change", "audit verify"):
+            say(f"> cloud-pilot {command}")
+            code |= main(command.split())
     say("\nTo try this account from your own client: cloud-pilot demo --serve")
     return code
 
@@ -45,5 +48,7 @@ def _serve(staged: Stage, *, as_json: bool) -> int:
     else:
         for transport, config in configs.items():
             say(f"\nClient config, over {transport}:\n{json.dumps(config, indent=2)}")
+        settings = " ".join(f"{name}={shlex.quote(value)}" for name, value in staged.env.items())
+        say(f"\nThe account staging is writable. To approve a change:\n{settings} cloud-pilot approve ID")
         print("\nEither works until you press Ctrl-C.", flush=True)
     return main(["serve", "--http", "--port", str(port)])

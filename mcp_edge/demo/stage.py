@@ -49,7 +49,6 @@ def stage() -> Iterator[Stage]:
             staging = {
                 "roleArn": "arn:aws:iam::222233334444:role/pilot",
                 "mode": "read-write",
-                "dryRunPolicy": "optional",
             }
             config = {
                 "providers": [{"name": "prod", **common}, {"name": "staging", **common, **staging}],

@@ -3,12 +3,15 @@
 import json
 import textwrap
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from mcp import Client, StdioServerParameters
 
+from cloud_pilot.config.load import load
 from cloud_pilot.errors import PilotError
+from cloud_pilot.pilot import Pilot
 from cloud_pilot.tools.envelope import Result
 from mcp_edge.cli import display
 from mcp_edge.cli.terminal import ProgressLine, say
@@ -94,10 +97,20 @@ async def take_tour(stage: Stage) -> None:
         secret = {"SecretId": "prod/checkout/database"}
         await guide.ask("query", "error", service="secretsmanager", action="GetSecretValue", params=secret)
 
-        guide.heading("Policy decides: prod is read-only, staging is not")
+        guide.heading("Policy decides: prod is read-only")
         await guide.ask("execute", "error", service="s3", action="DeleteBucket", params={"Bucket": "acme-shop-backups"})
-        await guide.ask(
-            "execute", account="staging", service="sqs", action="CreateQueue", params={"QueueName": "retries"}
-        )
 
-        guide.heading("Everything is in the audit log")
+        guide.heading("Staging is writable, and a change is previewed to its end before it runs")
+        preview = await guide.ask(
+            "execute", "needs_dry_run", account="staging", code=_script("network"), ticket="OPS-12"
+        )
+        done = await guide.ask("execute", change=preview["id"])
+
+        guide.heading("Undoing it deletes things, so a person has to approve")
+        undo = await guide.ask("execute", "needs_approval", undo=done["id"])
+        say("\n(The tour stands in for that person, in this throw-away account.)")
+        with closing(Pilot(load())) as pilot:
+            pilot.parts.approval.approve(undo["id"], "local:demo-approver")
+        await guide.ask("status", id=undo["id"], wait=20)
+
+        guide.heading("Everything is in the audit log, which is sealed against edits")

@@ -76,7 +76,9 @@ def test_the_demo_takes_its_tour_whatever_the_users_settings(cli, home, cache_di
         "ec2 DescribeVolumes",
         "old-db-restore",
         "ap-southeast-2 load-test-forgotten",
-        "s3:DeleteBucket (read_only)",
+        "s3:DeleteBucket is classed destructive",
+        "change ok: ec2:DeleteVpc",
+        "local:demo-approver",
     ):
         assert expected in ended.stdout
     assert "demo-only" not in ended.stdout
