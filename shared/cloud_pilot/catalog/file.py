@@ -60,6 +60,11 @@ class Catalog:
         """The operations of this name in any service, however the name is cased or hyphenated."""
         return self._entries("key = ?", fold(operation))
 
+    def services_with(self, pattern: str) -> set[str]:
+        """The services that have an operation of this name, which may hold wildcards."""
+        sql = "SELECT DISTINCT service FROM operations INDEXED BY operations_by_key WHERE key GLOB ?"
+        return {service for (service,) in self.rows(sql, fold(pattern).replace("[!", "[^"))}
+
     def entries_by_id(self, ids: Sequence[int]) -> list[Entry]:
         found = {entry.id: entry for entry in self._entries(f"id IN ({','.join('?' * len(ids))})", *ids)}
         return [found[number] for number in ids]

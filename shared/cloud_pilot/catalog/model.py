@@ -55,6 +55,10 @@ class Paging(NamedTuple):
     results: Sequence[str]
     limit: str = ""
     more: str = ""
+    earlier: str = ""
+    """For a list that starts at its end: the token that leads back, in place of `outputs`."""
+    from_start: str = ""
+    """The parameter that makes such a list start at its beginning."""
 
 
 class Operation(NamedTuple):
@@ -74,6 +78,10 @@ class Operation(NamedTuple):
     """Parameters from the vendor's own example."""
     binding: Mapping[str, Any] = {}
     """What only this cloud's adapter understands, such as an API version or a request style."""
+    leftovers: Sequence[str] = ()
+    """The fields of an answer that, if set, say that there is more than it holds."""
+    failures: Sequence[str] = ()
+    """The fields of an answer that, if set, say that a part of the request failed."""
 
 
 class Service(NamedTuple):
@@ -86,6 +94,8 @@ class Service(NamedTuple):
     """The states that `sdk.wait` can wait for, each with the operation that it polls."""
     binding: Mapping[str, Any] = {}
     """What only this cloud's adapter understands, such as endpoints by region."""
+    twins: Mapping[str, str] = {}
+    """Batch and later forms of operations, each with the operation whose permission it shares."""
 
 
 class ServiceSpec(NamedTuple):

@@ -15,6 +15,8 @@ from cloud_pilot.spelling import did_you_mean, quoted
 MAX_DEPTH = 100
 
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 # Text parameters that hold JSON, which callers tend to pass as the object itself.
 _HOLDS_JSON = re.compile(r"polic|document|definition|body|pattern|template|input|message|secretstring|json", re.I)
 # As seconds this is the year 5138, so anything larger is JavaScript's milliseconds.
@@ -33,13 +35,16 @@ _EXPECTED = {
 }
 
 
-def canonical(operation: Operation, shapes: Shapes, params: Mapping[str, Any]) -> dict[str, Any]:
+def canonical(operation: Operation, shapes: Shapes, params: Mapping[str, Any], *, whole: bool = True) -> dict[str, Any]:
     """Parameters with exact names and types: binary as `bytes`, times as ISO text in UTC, nulls left out.
 
-    Policy, the audit log and the cloud all see this one result.
+    Policy, the audit log and the cloud all see this one result. Unless `whole`, required ones may be absent.
     """
+    shape = shapes(operation.input) if operation.input else Shape("object")
+    if not whole:
+        shape = shape._replace(members={name: member for name, member in shape.members.items() if name in params})
     try:
-        return _Checker(shapes).fields(shapes(operation.input) if operation.input else Shape("object"), params, "", 0)
+        return _Checker(shapes).fields(shape, params, "", 0)
     except InputError as error:
         raise InputError(
             f"{operation.service}:{operation.name}: {error} search with service and operation shows every parameter.",
@@ -64,6 +69,11 @@ class _Checker:
             # Such a value turns the path into that of another operation: an empty key would name the bucket.
             if member.location == "path" and (value == "" or {".", ".."} & set(str(value).split("/"))):
                 raise InputError(f"{prefix}{name} is part of the URL, so it cannot be empty or hold . or .. segments.")
+            if member.location == "header" and self._shapes(member.shape).kind != "any" and not _fits_header(value):
+                raise InputError(
+                    f"{prefix}{name} is sent as an HTTP header, so it cannot hold line breaks or control characters, "
+                    "nor its keys spaces or separators."
+                )
         if missing := [prefix + name for name, m in shape.members.items() if m.required and name not in checked]:
             raise InputError(f"missing required parameter {', '.join(missing)}.")
         return checked
@@ -76,14 +86,34 @@ class _Checker:
             return self.fields(shape, value, where, depth)
         if kind in ("map", "any") and isinstance(value, dict):
             item = self._shapes(shape.item) if shape.item else shape
-            return {key: self._value(item, each, f"{where}.{key}", depth + 1) for key, each in value.items()}
+            return {
+                _encodable(key, where): self._value(item, each, f"{where}.{key}", depth + 1)
+                for key, each in value.items()
+            }
         if kind in ("list", "any") and isinstance(value, list):
             item = self._shapes(shape.item) if shape.item else shape
             return [self._value(item, each, f"{where}[{index}]", depth + 1) for index, each in enumerate(value)]
         try:
-            return _scalar(kind, value, where)
+            return _encodable(_scalar(kind, _encodable(value, where), where), where)
         except (ValueError, TypeError, OverflowError, OSError, RecursionError):
             raise InputError(f"{where[-200:]} must be {_EXPECTED[kind]}.") from None
+
+
+def _encodable(value: Any, where: str) -> Any:
+    if isinstance(value, str) and not value.isascii():
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise InputError(f"{where[-200:]} holds half of a character. Cut text between whole ones.") from None
+    return value
+
+
+def _fits_header(value: Any) -> bool:
+    if isinstance(value, dict):
+        return all(_HEADER_NAME.fullmatch(key) and _fits_header(item) for key, item in value.items())
+    if isinstance(value, list):
+        return all(map(_fits_header, value))
+    return not (isinstance(value, str) and _CONTROL.search(value))
 
 
 def _scalar(kind: str, value: Any, where: str) -> Any:
@@ -117,7 +147,7 @@ def _scalar(kind: str, value: Any, where: str) -> Any:
         case "binary", {jsontext.BASE64_KEY: str(text)} if len(value) == 1:
             return base64.b64decode(text, validate=True)
         case "binary", dict() | list():
-            return jsontext.encode(value)
+            return jsontext.dumps(value).encode()
     raise TypeError
 
 

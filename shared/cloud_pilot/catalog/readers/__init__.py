@@ -20,6 +20,9 @@ class Reader(Protocol):
     def source(self) -> str:
         """Where the specs come from, for people."""
 
+    def regions(self) -> Sequence[str]:
+        """Every region's name. Quick, since a policy is checked against it at start-up."""
+
     def services(self) -> Sequence[Callable[[], ServiceSpec]]:
         """One function per service that reads it, so that a build holds one service in memory at a time."""
 

@@ -1,6 +1,7 @@
 """The access class of an AWS operation: a read only if every signal allows it."""
 
 import json
+import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -41,6 +42,18 @@ def classify(service: str, operation: str, model: dict[str, Any], shapes: Mappin
 
     guarded = not name.only_tags and any(fnmatchcase(operation, each) for each in destructive if "*" in each)
     return Access.DESTRUCTIVE if guarded or level.startswith("Permissions management") else name.as_change
+
+
+def twins(service: str, model: dict[str, Any]) -> dict[str, str]:
+    """DeleteObjects, SendMessageBatch and ListObjectsV2 have no IAM action of their own: they use their original's."""
+    operations, found = model["operations"], {}
+    for name in operations:
+        single = name.removeprefix("Batch").removesuffix("Batch")
+        originals = [each for each in (single, single.removesuffix("s")) if iam_level(service, each, model)]
+        for original in (re.sub(r"V\d$", "", name), *originals):
+            if original != name and original in operations and not iam_level(service, name, model):
+                found[name] = original
+    return found
 
 
 def iam_level(service: str, operation: str, model: dict[str, Any]) -> str:

@@ -7,10 +7,11 @@ from botocore.exceptions import DataNotFoundError
 
 from cloud_pilot.catalog.model import Kind, Member, Operation, Service, ServiceSpec, Shape
 from cloud_pilot.catalog.prose import first_sentence, plain
-from cloud_pilot.catalog.readers.aws.access import classify
+from cloud_pilot.catalog.readers.aws.access import classify, twins
 from cloud_pilot.catalog.readers.aws.loader import InstalledModels
 from cloud_pilot.catalog.readers.aws.paging import read_paging
 from cloud_pilot.catalog.readers.aws.secrets import mark_secrets
+from cloud_pilot.catalog.readers.aws.shortfalls import mark_shortfalls
 
 _KINDS: dict[str, Kind] = {
     "structure": "object",
@@ -63,7 +64,8 @@ def read_service(name: str) -> ServiceSpec:
             deprecated=raw.get("deprecated", False),
             example=next((each["input"] for each in examples.get(operation_name, ()) if each.get("input")), None),
         )
-        operations.append(operation._replace(paging=read_paging(operation, paginators.get(operation_name), shapes)))
+        paging = read_paging(operation, paginators.get(operation_name), shapes)
+        operations.append(mark_shortfalls(operation._replace(paging=paging), shapes))
     return ServiceSpec(_service(name, model, load("waiters-2").get("waiters", {})), operations, shapes)
 
 
@@ -76,6 +78,7 @@ def _service(name: str, model: dict[str, Any], waiters: dict[str, Any]) -> Servi
         summary=plain(model.get("documentation", ""), 300),
         aliases=sorted(aliases),
         waiters={waiter: config["operation"] for waiter, config in waiters.items()},
+        twins=twins(name, model),
     )
 
 
@@ -97,7 +100,8 @@ def _shape(raw: dict[str, Any]) -> Shape:
                 doc=plain(member.get("documentation", ""), 240),
                 # botocore makes up an idempotency token that the caller leaves out.
                 required=name in required and not member.get("idempotencyToken"),
-                location=_LOCATIONS.get(member.get("location", ""), ""),
+                # botocore percent-encodes CopySource, so it can hold what a header cannot.
+                location="" if name == "CopySource" else _LOCATIONS.get(member.get("location", ""), ""),
             )
             for name, member in raw["members"].items()
         },

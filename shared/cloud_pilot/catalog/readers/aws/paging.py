@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cloud_pilot.catalog.model import Operation, Paging, Shape
+from cloud_pilot.catalog.readers.aws.listings import load
 
 # The request's token and the response's, in lower case, for the operations that botocore has no paginator for.
 _TOKENS = (
@@ -26,6 +27,15 @@ _LIMITS = ("maxresults", "maxitems", "maxrecords", "limit", "pagesize")
 
 
 def read_paging(operation: Operation, paginator: dict[str, Any] | None, shapes: Mapping[str, Shape]) -> Paging | None:
+    if (paging := _rule(operation, paginator, shapes)) is None:
+        return None
+    if "nextBackwardToken" in shapes[operation.output].members and "startFromHead" in shapes[operation.input].members:
+        paging = paging._replace(earlier="nextBackwardToken", from_start="startFromHead")
+    descriptive = load("paging.toml")["descriptive"].get(operation.service, ())
+    return paging._replace(results=[path for path in paging.results if f"{operation.name}.{path}" not in descriptive])
+
+
+def _rule(operation: Operation, paginator: dict[str, Any] | None, shapes: Mapping[str, Shape]) -> Paging | None:
     if not operation.input or not operation.output:
         return None
     inputs = {name.lower(): name for name in shapes[operation.input].members}
@@ -46,7 +56,12 @@ def read_paging(operation: Operation, paginator: dict[str, Any] | None, shapes: 
     for prefix, holder in (("", output), *((f"{name}.", shapes[m.shape]) for name, m in output.members.items())):
         outputs = {name.lower(): name for name in holder.members}
         for sent, received in _TOKENS:
-            if sent in inputs and received in outputs:
+            # A Position can be a pair of coordinates, and not a token.
+            if (
+                sent in inputs
+                and received in outputs
+                and shapes[holder.members[outputs[received]].shape].kind != "list"
+            ):
                 return Paging([inputs[sent]], [prefix + outputs[received]], _collections(output, shapes), limit)
     return None
 
