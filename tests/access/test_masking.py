@@ -88,6 +88,9 @@ def test_secret_parameters_are_masked(catalog, operations, call, name, value):
         [{"ParameterKey": "DBPassword", "ParameterValue": SECRET}, {"ParameterKey": "Size", "ParameterValue": "2"}],
         {"Namespace": "aws:elasticbeanstalk:application:environment", "OptionName": "ANY", "Value": SECRET},
         {"DBPassword": {"Type": "String", "NoEcho": True, "Default": SECRET}, "password": {"Ref": "DBPassword"}},
+        {"Login": {"Default": SECRET, "NoEcho": True}, "Size": {"Default": "2", "NoEcho": False}},
+        ["app", "--db-password", SECRET, "--token", "--host", "db", "--password-file", "/run/db"],
+        [{"field": "password", "value": SECRET}, {"field": "user", "value": "bob"}],
         {"password": "{{resolve:secretsmanager:db}}", "secret": ARN, "token": False, "KmsKeyId": "1234"},
     ],
 )
@@ -130,6 +133,16 @@ def test_what_is_too_deep_to_inspect_is_masked():
         ("- name: API_KEY\n  value: §\n- name: PORT\n  value: 80", SECRET),
         ("<pre_shared_key>§</pre_shared_key>", SECRET),
         ("mysql --password § --host db", SECRET),
+        ('["mysql", "--password", "§", "--token", "--host"]', SECRET),
+        ("args:\n  - --password\n  - §\n  - --host", SECRET),
+        ("DbPassword:\n  Type: String\n  Default: '§'\nSize:\n  Default: 2", SECRET),
+        ('P:\r\n  Login:\r\n    Default: "§"\r\n    NoEcho: true\r\n  Size:\r\n    Default: 2', SECRET),
+        ('{"Login":{"AllowedPattern":".{8,}","Default":"§","NoEcho":"true"},"Size":{"Default":2}}', SECRET),
+        ('DbPassword: {Type: String, Default: "§"}', SECRET),
+        ("password: § user: bob", "swordfish"),
+        ("password: § user=bob", "swordfish"),
+        ("password: §\nuser bob", "swordfish"),
+        ("token: § was refused", "abc123"),
         ("Authorization: Basic §\nHost: a", "Ym9iOnB3"),
         ("sent Bearer § upstream", "abcdefghij0123456789xyz"),
         ("got § back", JWT),
@@ -141,6 +154,12 @@ def test_secrets_in_text_are_masked_once(template, secret):
     masked = template.replace("§", MASK)
     assert untyped(template.replace("§", secret)) == (masked, [secret])
     assert untyped(masked) == (masked, [])
+
+
+@pytest.mark.parametrize("default", [SECRET, f"|\n    {SECRET}\n    {SECRET}", f"\n    {SECRET}"])
+def test_a_templates_secret_default_is_masked_however_it_is_written(default):
+    masked = mask_text(f"Login:\n  NoEcho: true\n  Default: {default}\n  Type: String")
+    assert masked == f'Login:\n  NoEcho: true\n  Default: "{MASK}"\n  Type: String'
 
 
 def test_json_text_still_parses_after_a_number_is_masked():
@@ -158,6 +177,9 @@ def test_json_text_still_parses_after_a_number_is_masked():
         '{"secret": {"name": "a"}, "password": null, "token": ""}',
         "MasterUserPassword: !Ref DBPassword",
         "DBPassword:\n  Type: String",
+        "DBPassword:\n  Default: ''\nSize:\n  NoEcho: false\n  Default: 2",
+        "Failed to refresh token: connection refused",
+        "authorization: denied for user bob",
         'password = var.db_password\ntoken = "${TOKEN}"',
         "https://example.com:8443/users/bob@example.com",
         "-----BEGIN CERTIFICATE-----\nMIIE\n-----END CERTIFICATE-----",
@@ -175,6 +197,7 @@ def test_text_that_only_speaks_of_secrets_is_kept(text):
     "unit",
     [
         *("a", " ", "\\", "-", "@", "eyJ", "eyJaaaaaaaaa-", "://a:", "sk-", "AKIA", "Bearer ", "password '", "<token>"),
+        *('Default:{"', 'Default:{\\"', "Default:{'", "Default:\n ", '--token",'),
         *("password", "token=", 'token="', 'token=\\"', "token=arn:", "name=", "--token ", "-----BEGIN PRIVATE KEY"),
     ],
 )

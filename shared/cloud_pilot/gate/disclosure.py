@@ -1,7 +1,9 @@
 """Decides what of a cloud's answer may be seen: never our own credentials, and secrets only with allowSecrets."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
 from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
@@ -9,18 +11,22 @@ from urllib.parse import quote
 from cloud_pilot import jsontext
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.admission import Admitted
-from cloud_pilot.gate.masking import MASK, mask, mask_text
+from cloud_pilot.gate.masking import MASK, mask, mask_text, rewrite_base64
 
 # Shorter values are emulators' dummies or ordinary words, and replacing those everywhere would corrupt answers.
 _SHORTEST_KEY = 16
 _SHORTEST_PARAMETER = 4
 _LONGEST_RECORDED = 4_096
+_BINARY = re.compile(r'(?<=\{"\$base64":")[\w+/=]++')
 
 
 def without_own_credentials(data: dict[str, Any], admitted: Admitted) -> tuple[dict[str, Any], int, bool]:
     """The data, its size as JSON, and whether anything had to be taken out."""
     text = jsontext.dumps(data)
-    clean = _replace(text, admitted.adapter.own_secrets(admitted.call.actor), _SHORTEST_KEY)
+    remove = partial(_replace, secrets=admitted.adapter.own_secrets(admitted.call.actor), shortest=_SHORTEST_KEY)
+    clean = remove(text)
+    if jsontext.BASE64_KEY in clean:
+        clean = _BINARY.sub(lambda found: rewrite_base64(found[0], remove), clean)
     return (data, len(text), False) if clean == text else (json.loads(clean), len(clean), True)
 
 
@@ -30,6 +36,13 @@ def without_secrets(data: dict[str, Any], admitted: Admitted) -> tuple[Any, int]
         return data, 0
     masked, secrets = mask(data, admitted.call.operation.output, admitted.shapes)
     return masked, len(secrets)
+
+
+def holds_secrets(params: Mapping[str, Any], admitted: Admitted) -> bool:
+    """Whether parameters that were taken from an answer hold anything that the caller may not see."""
+    if admitted.policy.account.allow_secrets:
+        return False
+    return bool(mask(params, admitted.call.operation.input, admitted.shapes)[1])
 
 
 def clean_error(error: PilotError, admitted: Admitted) -> None:

@@ -1,6 +1,9 @@
 """Replaces secret values with a mask: those that a shape declares, and those that a name or their form gives away."""
 
 import base64
+import codecs
+import re
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import quote, quote_plus
@@ -10,11 +13,13 @@ from cloud_pilot.catalog.secret_names import is_paging_name, is_secret_name
 from cloud_pilot.gate.secret_text import MASK, is_stand_in, knowledge, scrub
 from cloud_pilot.jsontext import BASE64_KEY
 
-__all__ = ["MASK", "contains_mask", "mask", "mask_text"]
+__all__ = ["MASK", "contains_mask", "mask", "mask_text", "rewrite_base64"]
 
 _UNTYPED = Shape("any")
 _DEEPEST = 150
 _SHORTEST_RECOGNISABLE = 6
+_OPTION = re.compile(r"--?[\w.-]++")
+_WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def mask(value: Any, shape: str, shapes: Shapes) -> tuple[Any, list[str]]:
@@ -29,6 +34,22 @@ def mask(value: Any, shape: str, shapes: Shapes) -> tuple[Any, list[str]]:
 def mask_text(text: str) -> str:
     """Free text, with whatever is recognisably a secret masked."""
     return scrub(text, [])
+
+
+def rewrite_base64(encoded: str, rewrite: Callable[[str], str]) -> str:
+    """Applies `rewrite` to the text inside base64. A string that is not base64 is rewritten as it is."""
+    try:
+        data = base64.b64decode(encoded, validate=True)
+    except ValueError:
+        return rewrite(encoded)
+    rewritten = _rewrite_bytes(data, rewrite)
+    return encoded if rewritten == data else base64.b64encode(rewritten).decode()
+
+
+def _rewrite_bytes(data: bytes, rewrite: Callable[[str], str]) -> bytes:
+    """Latin-1 keeps every byte, and shows the ASCII in any encoding but UTF-16, which announces itself."""
+    codec = "latin-1" if len(data) % 2 else _WIDE.get(data[:2], "latin-1")
+    return rewrite(data.decode(codec, "surrogatepass")).encode(codec, "surrogatepass")
 
 
 def contains_mask(value: Any) -> bool:
@@ -52,7 +73,7 @@ def _forms_of_mask() -> set[str]:
     # Base64 has three spellings, by where the mask starts. The groups at each end depend on its neighbours.
     encoded = (base64.b64encode(b" " * offset + MASK.encode()).decode()[4:-4] for offset in range(3))
     words = MASK.strip("[]")
-    return {MASK, quote(words), quote_plus(words), *encoded}
+    return {MASK, "\0".join(MASK), quote(words), quote_plus(words), *encoded}
 
 
 @cache
@@ -63,8 +84,8 @@ def _pair_values() -> frozenset[str]:
 def _is_secret_pair(fields: dict[str, Any]) -> bool:
     pairs = knowledge()["pairs"]
     return any(
-        isinstance(text, str)
-        and ((key in pairs["names"] and is_secret_name(text)) or text in pairs["flags"].get(key, ()))
+        (key in pairs["names"] and isinstance(text, str) and is_secret_name(text))
+        or text in pairs["flags"].get(key, ())
         for key, text in fields.items()
     )
 
@@ -83,12 +104,13 @@ class _Walk:
         if depth > _DEEPEST:
             return self._hide(value, depth, certain=True)
         if isinstance(value, dict):
+            if len(value) == 1 and isinstance(encoded := value.get(BASE64_KEY), str):
+                return {BASE64_KEY: rewrite_base64(encoded, self._text)}
             return self._fields(value, self._shapes(shape) if shape else _UNTYPED, depth + 1)
         if isinstance(value, list | tuple):
-            item = self._shapes(shape).item if shape and value else ""
-            return [self.visit(each, item, depth + 1) for each in value]
+            return self._items(value, self._shapes(shape).item if shape and value else "", depth + 1)
         if isinstance(value, bytes | bytearray):
-            return scrub(value.decode("latin-1"), self.removed).encode("latin-1")
+            return _rewrite_bytes(bytes(value), self._text)
         return value
 
     def _text(self, text: str) -> str:
@@ -98,6 +120,18 @@ class _Walk:
         if masked is text:
             self._clean.add(text)
         return masked
+
+    def _items(self, items: Sequence[Any], shape: str, depth: int) -> list[Any]:
+        """In a list of arguments, `--db-password` gives the next one away."""
+        result, named = [], False
+        for item in items:
+            option = isinstance(item, str) and item.startswith("-")
+            if named and not (option and item.startswith("--")):
+                result.append(self._hide(item, depth, certain=False))
+            else:
+                result.append(self.visit(item, shape, depth))
+            named = option and _OPTION.fullmatch(item) is not None and is_secret_name(item)
+        return result
 
     def _fields(self, fields: dict[str, Any], shape: Shape, depth: int) -> dict[str, Any]:
         paired = not self._pair_values.isdisjoint(fields) and _is_secret_pair(fields)

@@ -11,15 +11,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cloud_pilot.catalog.secret_names import is_secret_name
+from cloud_pilot.gate.secret_defaults import secret_defaults
 
 MASK = "[masked by cloud-pilot]"
 
-# `label = `, `"label": `, `\"label\":` inside a JSON string, `<label>`, or `--label `.
+# `label = `, `"label": `, `\"label\":` inside a JSON string, `<label>`, or `--label` before the next argument.
 _LABEL = r"""
       (?<![\w.-]) (?P<label>[\w.-]++)
       (?: (?P<closed>\\*+["'])[ \t]*+(?:=>|[=:]) | [ \t]*+(?::=|=>|=(?!=)) | :(?=[ \t"']) ) [ \t]*+
     | <(?P<element>[\w.:-]++)>
-    | (?<![\w.-]) (?P<option>--[\w-]++) [ \t]++ (?!-)
+    | (?<![\w.-]) (?P<option>--[\w-]++)
+      (?: [ \t]++ (?!-) | (?: \\*+["'],\s*+(?=\\*+["']) | ["']?\r?\n[ \t]*+-[ ] ) (?!\\*+["']?--) )
 """
 _VALUE = r"""
       "(?P<double>(?:[^"\\\n]++|\\.)*+)
@@ -29,7 +31,9 @@ _VALUE = r"""
       (?P<bare>(?:[^\s"'\\&;,<}]++ | [&;,](?![\w.-]{1,40}+[=:]|[\s"']|$) | \\(?![\\"nr]) | <(?!/) | \}(?=\w))++)
 """
 _ELEMENT_TEXT = r"[^<>]++(?=</)"
-_STRUCTURE = r"""[{\[](?:[\s"'{\[\]}\\]|$)"""
+# "token: connection refused": a plain word, then another that is not itself a label.
+_PROSE = r"(?<=:[ ]) [a-z]{1,20}+ ,?[ ] [A-Za-z]++ (?![\w.-]*+=|:)"
+_STRUCTURE = r"""[{\[](?:[\s"'{\[\]}\\]|$) | \{\w{1,40}+:[ ]"""
 
 
 class Span(NamedTuple):
@@ -76,6 +80,8 @@ def scrub(text: str, removed: list[str]) -> str:
         hint in lowered for hint in knowledge()["labelled"]["hints"]
     ):
         spans += _labelled(text)
+        if "Default" in text:
+            spans += _defaults(text)
     parts: list[str] = []
     position = 0
     for start, end, replacement in sorted(spans, key=lambda span: (span.start, -span.end)):
@@ -85,6 +91,16 @@ def scrub(text: str, removed: list[str]) -> str:
             removed.append(text[start:end])
             position = end
     return "".join((*parts, text[position:])) if parts else text
+
+
+def _defaults(text: str) -> Iterator[Span]:
+    for start, end in secret_defaults(text):
+        value = text[start:end].rstrip()
+        quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+        value = value[1:-1] if quoted else value
+        if not is_stand_in(value):
+            # Always in quotes, so that JSON and YAML still parse.
+            yield Span(start + quoted, start + quoted + len(value), MASK if quoted else f'"{MASK}"')
 
 
 def _labelled(text: str) -> Iterator[Span]:
@@ -99,6 +115,8 @@ def _labelled(text: str) -> Iterator[Span]:
         name = values.match(text, position, position + 200) if label in pairs["names"] else None
         named_secret = name is not None and is_secret_name(name[name.lastgroup or 0])
         if not secret or _compiled(_STRUCTURE).match(text, position):
+            continue
+        if not found["closed"] and is_secret_name(label) and _compiled(_PROSE).match(text, position):
             continue
         value = (_compiled(_ELEMENT_TEXT) if found["element"] else values).match(text, position)
         if not value:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import jmespath
 
@@ -17,8 +17,13 @@ MAX_PAGES = 2_000
 MAX_BYTES = 24 * 2**20
 _SECONDS_TO_FINISH = 2.0
 
-Page = tuple[dict[str, Any], int]
-"""A page's data, and its size as JSON."""
+
+class Page(NamedTuple):
+    data: dict[str, Any]
+    """As the cloud sent it, so with true tokens."""
+    kept: dict[str, Any]
+    """What goes into the whole."""
+    size: int
 
 
 @dataclass(frozen=True)
@@ -31,16 +36,28 @@ class Joined:
 
 
 def join(
-    paging: Paging, params: Mapping[str, Any], fetch: Callable[[Mapping[str, Any]], Page], deadline: Deadline
+    paging: Paging,
+    params: Mapping[str, Any],
+    fetch: Callable[[Mapping[str, Any]], Page],
+    deadline: Deadline,
+    *,
+    changes: bool,
 ) -> Joined:
-    """Every page as one, unless the caller pages by itself. A failure after the first page keeps the pages before."""
-    data, size = fetch(params)
-    tokens = _next_tokens(paging, data)
+    """Every page as one, unless the caller pages by itself. A failure after the first page keeps the pages before.
+
+    `fetch` takes the tokens to add to `params`. A call that `changes` something is fetched once.
+    """
+    backwards = bool(paging.earlier) and not params.get(paging.from_start)
+    if backwards:
+        paging = paging._replace(outputs=[paging.earlier])
+    first, data, size = fetch({})
+    tokens = _next_tokens(paging, first)
     if not tokens:
         return Joined(data)
-    if not paging.results or any(name in params for name in (*paging.inputs, paging.limit)):
-        repeats = all(params.get(name) == token for name, token in tokens.items())
-        return Joined(data) if repeats else Joined(data, rest=tokens, why="only one page was asked for")
+    if changes or not paging.results or any(name in params for name in (*paging.inputs, paging.limit)):
+        repeats = all(jsontext.dumps(params.get(name)) == jsontext.dumps(token) for name, token in tokens.items())
+        why = "a write is sent only once" if changes else "only one page was asked for"
+        return Joined(data) if repeats else Joined(data, rest=tokens, why=why)
     pages, why, took, seen = 1, "", 0.0, set[str]()
     # Some APIs mark their end by returning the same token again.
     while tokens and (mark := jsontext.dumps(tokens)) not in seen:
@@ -52,13 +69,13 @@ def join(
         else:
             started = time.monotonic()
             try:
-                page, page_size = fetch({**params, **tokens})
+                page = fetch(tokens)
             except PilotError as error:
                 why = f"page {pages + 1} failed with {error.code}: {error.message}"
             else:
-                took, pages, size = time.monotonic() - started, pages + 1, size + page_size
-                tokens = _next_tokens(paging, page)
-                _merge(paging, data, page)
+                took, pages, size = time.monotonic() - started, pages + 1, size + page.size
+                tokens = _next_tokens(paging, page.data)
+                _merge(paging, data, page.kept, backwards)
                 continue
         return Joined(data, pages, tokens, why)
     return Joined(data, pages)
@@ -80,20 +97,21 @@ def _next_tokens(paging: Paging, page: dict[str, Any]) -> dict[str, Any]:
     return {name: token for name, token in found if token}
 
 
-def _merge(paging: Paging, whole: dict[str, Any], page: dict[str, Any]) -> None:
+def _merge(paging: Paging, whole: dict[str, Any], page: dict[str, Any], backwards: bool) -> None:
     for path in paging.results:
         if (more := _find(path, page)) is None:
             continue
         holder, key = _holder(whole, path)
         have = holder.get(key)
         if isinstance(have, list):
-            # A list that every page repeats describes the query, and is not a part of its answer.
-            if len(paging.results) == 1 or have != more:
-                have.extend(more)
+            at = 0 if backwards else len(have)
+            have[at:at] = more
         elif isinstance(have, dict):
             _merge_maps(have, more)
         else:
             holder[key] = more if have is None else have + more
+    results = {path.partition(".")[0] for path in paging.results}
+    _merge_rest(whole, {key: value for key, value in page.items() if key not in results})
     # The tokens of the latest page stand, so the whole says truly whether there is more.
     for expression in (*paging.outputs, paging.more):
         for path in filter(lambda each: each.replace(".", "").isidentifier(), map(str.strip, expression.split("||"))):
@@ -101,6 +119,17 @@ def _merge(paging: Paging, whole: dict[str, Any], page: dict[str, Any]) -> None:
             holder.pop(key, None)
             if (value := _find(path, page)) is not None:
                 holder[key] = value
+
+
+def _merge_rest(have: dict[str, Any], more: dict[str, Any]) -> None:
+    """Beside its results a page has fields that every page repeats, and some, such as errors, that are its own."""
+    for key, value in more.items():
+        if (held := have.setdefault(key, value)) == value:
+            continue
+        if isinstance(held, list) and isinstance(value, list):
+            held.extend(value)
+        elif isinstance(held, dict) and isinstance(value, dict):
+            _merge_rest(held, value)
 
 
 def _merge_maps(have: dict[str, Any], more: dict[str, Any]) -> None:
