@@ -190,3 +190,20 @@ class TestSelect:
             refused(reader.query(service="ec2", action="DescribeVpcs", select="|".join(["[@,@]"] * 60)))
             == "invalid_input"
         )
+
+    @pytest.mark.parametrize(
+        "select",
+        [
+            "Account" + "|to_string([@])" * 30,
+            "Account" + "|join(@, [@, @])" * 20,
+            "join(to_string(@), [" + ",".join(["'a'"] * 400) + "])" + ("|join(@, [" + ",".join(["''"] * 40) + "])") * 2,
+            "&Account",
+            "[not_null(&Account)]",
+            "to_number('nan')",
+            "ceil(to_number('inf'))",
+            "merge(@, `[[1, 2]]`)",
+        ],
+        ids=lambda select: select[:24],
+    )
+    def test_one_that_builds_too_much_or_what_is_not_json_is_refused(self, reader, select):
+        assert refused(reader.query(service="sts", action="GetCallerIdentity", select=select)) == "invalid_input"

@@ -24,9 +24,12 @@ class Rule(NamedTuple):
     matches: str = ""
     unless: str = ""
     sql: bool = False
+    empty: bool = False
 
     def fires_on(self, value: Any) -> bool:
-        if value is None:
+        if self.empty:
+            return value in ([], {})
+        if value is None or value == []:
             return False
         if self.sql:
             return not (isinstance(value, str) and is_plain(value))
@@ -67,7 +70,7 @@ def _rules_by_call(provider: str) -> dict[str, list[tuple[Rule, list[str]]]]:
 
 def _at(value: Any, path: Sequence[str]) -> Iterator[Any]:
     """The values at a path, looking through lists. Case is ignored, as no shape has checked the keys of a map."""
-    if isinstance(value, list):
+    if isinstance(value, list) and value:
         for item in value:
             yield from _at(item, path)
     elif not path:
