@@ -1,11 +1,13 @@
+import os
 import re
+import shlex
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from cloud_pilot.providers.aws.credentials import session_name
 from tests.harness.agent import ok, refused
-from tests.harness.wire import json_error, xml_error
+from tests.harness.wire import json_error, json_reply, xml_error
 
 PROD = {"name": "prod", "roleArn": "arn:aws:iam::111122223333:role/pilot"}
 
@@ -83,6 +85,66 @@ def test_bad_credentials_stop_only_their_own_account_and_can_be_fixed_without_a_
     assert whoami(agent)
 
 
+@pytest.mark.parametrize("entry", [{}, PROD])
+def test_a_hung_credential_source_fails_in_time_and_alone(connect, tmp_path, monkeypatch, entry):
+    pipe, keys = tmp_path / "pipe", '{"Version": 1, "AccessKeyId": "AKIALATE", "SecretAccessKey": "secret"}'
+    os.mkfifo(pipe)
+    (tmp_path / "config").write_text(f"[profile slow]\ncredential_process = cat {shlex.quote(str(pipe))}\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    agent = connect(
+        providers=[{}, {**entry, "name": "slow", "profile": "slow"}], config={"sandbox": {"timeoutMs": 3000}}
+    )
+    agent.query(code='await sdk.request({service: "sts", action: "GetCallerIdentity"})')
+    code = """return Promise.all(["slow", "slow", "aws"].map(async account =>
+        (await sdk.request({service: "sts", action: "GetCallerIdentity", account})).error?.code ?? "ok"))"""
+    try:
+        assert ok(agent.query(code=code)) == ["credentials", "credentials", "ok"]
+    finally:
+        pipe.write_text(keys)
+    assert whoami(agent, account="slow")
+
+
+def test_an_id_that_the_credentials_contradict_shows_in_status(connect):
+    (account,) = ok(connect(id="111122223333").status())["accounts"]
+    assert "belong to 123456789012" in account["error"]["message"]
+
+
+def test_a_bearer_token_in_the_environment_is_not_used(connect, wire, monkeypatch):
+    monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", "someone-elses")
+    wire.intercept = lambda sent: json_reply({}) if sent.method == "GET" else None
+    connect(**PROD).read("bedrock", "ListCustomModels")
+    assert wire.sent[-1].key_id.startswith("ASIA")
+
+
+@pytest.mark.parametrize("url", ["localhost:1", "http://localhost:port"])
+def test_a_malformed_endpoint_variable_is_explained(connect, monkeypatch, url):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", url)
+    result = connect(endpoint=None).query(service="ec2", action="DescribeVpcs")
+    assert "AWS_ENDPOINT_URL" in result["error"]["message"]
+
+
+def test_a_service_with_a_host_for_each_resource_works_through_an_endpoint(reader, wire):
+    wire.intercept = lambda sent: json_reply({"status": "healthy"})
+    assert reader.read("neptunedata", "GetEngineStatus") == {"status": "healthy"}
+
+
+@pytest.mark.parametrize(
+    ("call", "count"),
+    [
+        *((call, 1) for call in ("s3:ListBuckets", "iam:ListUsers", "route53:ListHostedZones", "ec2:DescribeRegions")),
+        *((call, 1) for call in ("cloudfront:ListDistributions", "organizations:ListRoots", "account:ListRegions")),
+        *((call, 1) for call in ("ce:GetAnomalyMonitors", "budgets:DescribeBudgets", "freetier:GetFreeTierUsage")),
+        *((call, 2) for call in ("s3:ListDirectoryBuckets", "ec2:DescribeVpcs")),
+    ],
+)
+def test_what_is_global_is_asked_once(connect, wire, call, count):
+    service, action = call.split(":")
+    wire.intercept = lambda sent: (400, {}, b"")
+    code = f'return sdk.each({{service: "{service}", action: "{action}", regions: "*"}})'
+    found = ok(connect(allowedRegions=["us-east-1", "eu-west-1"]).query(code=code))
+    assert len(found["results"] + found["failed"]) == count
+
+
 def test_with_no_credentials_search_works_and_a_call_says_what_to_do(connect, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
@@ -152,6 +214,27 @@ class TestOrganization:
         assert refused(agent.execute(**create, account=payments)) == "read_only"
         assert refused(agent.execute(**create, account="payments")) == "unknown_account"
         assert ok(agent.execute(**create, account="sandbox"))
+
+    def test_a_broken_entry_never_falls_under_the_organisations_policy(self, connect, members, credentials_file):
+        payments, _ = members("payments", "sandbox")
+        loose, broken = (
+            {"organization": {}, "mode": "full", "dryRunPolicy": "optional"},
+            {"name": "b", "profile": "work"},
+        )
+        create = {"service": "ec2", "action": "CreateInternetGateway"}
+        agent = connect(providers=[loose, broken])
+        assert "Give its entry an `id`" in agent.execute(**create, account=payments)["error"]["message"]
+        credentials_file("AKIANEW")
+        assert ok(agent.execute(**create, account="sandbox"))
+        agent = connect(providers=[loose, {**broken, "profile": "gone", "id": payments}])
+        assert refused(agent.execute(**create, account=payments)) == "read_only"
+        assert ok(agent.execute(**create, account="sandbox"))
+
+    def test_a_members_role_cannot_be_assumed_even_before_discovery(self, connect, wire):
+        agent = connect(organization={"role": "ops/Pilot"}, allowSecrets=True)
+        params = {"RoleArn": "arn:aws:iam::111122223333:role/pilot", "RoleSessionName": "me"}
+        assert refused(agent.query(service="sts", action="AssumeRole", params=params)) == "own_resource"
+        assert agent.read("sts", "AssumeRole", {**params, "RoleArn": "arn:aws:iam::111122223333:role/other"})
 
     def test_excluded_accounts_are_out_of_reach_and_namesakes_go_by_id(self, connect, members):
         by_id, _, *twins = members("one", "Log Archive", "twin", "twin")

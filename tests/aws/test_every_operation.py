@@ -1,16 +1,18 @@
 """Walks the whole catalog through the adapter, with sending replaced by a recorder."""
 
 import re
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
+from botocore.compat import HAS_CRT
 from botocore.httpsession import URLLib3Session
 
 from cloud_pilot.catalog.params import canonical
 from cloud_pilot.config.model import AccountConfig
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import PilotError
-from cloud_pilot.providers.aws import sessions
+from cloud_pilot.providers.aws import regions, sessions
 from cloud_pilot.providers.aws.adapter import AwsAdapter
 from cloud_pilot.providers.contract import Account, Actor, Call
 
@@ -32,20 +34,28 @@ class RecordedError(PilotError):
     pass
 
 
-def smallest(name, raw, member="", depth=0):
+def smallest(name, raw, member="", within=()):
     """The smallest valid value of a shape, from botocore's own model and not from the catalog under test."""
-    shape = raw[name]
+    if name in within:
+        raise RecursionError(name)
+    shape, within = raw[name], (*within, name)
     least = max(int(shape.get("min", 1)), 1)
     match shape["type"]:
+        case "structure" if shape.get("union"):
+            for each, choice in shape["members"].items():
+                with suppress(RecursionError):
+                    return {each: smallest(choice["shape"], raw, each, within)}
+            raise RecursionError(name)
         case "structure":
-            names = list(shape.get("members", ()))[:1] if shape.get("union") else shape.get("required", ())
-            return {each: smallest(shape["members"][each]["shape"], raw, each, depth + 1) for each in names}
+            return {
+                each: smallest(shape["members"][each]["shape"], raw, each, within) for each in shape.get("required", ())
+            }
         case "list":
-            return [smallest(shape["member"]["shape"], raw, "", depth + 1)] * (
-                least if depth < 8 else shape.get("min", 0)
-            )
+            if not shape.get("min") and shape["member"]["shape"] in within:
+                return []
+            return [smallest(shape["member"]["shape"], raw, "", within)] * least
         case "map":
-            value = smallest(shape["value"]["shape"], raw, "", depth + 1)
+            value = smallest(shape["value"]["shape"], raw, "", within)
             return {smallest(shape["key"]["shape"], raw) + str(number): value for number in range(least)}
         case "string" | "blob":
             return KNOWN.get(member) or "a" * max(least, 3)
@@ -63,7 +73,7 @@ def test_every_operation_builds_a_signed_request_to_an_aws_host(catalog, monkeyp
         raise RecordedError(request.url)
 
     monkeypatch.setattr(URLLib3Session, "send", record)
-    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.delenv("AWS_ENDPOINT_URL", raising=False)
     account, problems, hosts = Account(AccountConfig("aws", region="us-east-1")), {}, []
     for service, _ in catalog.services:
         adapter = AwsAdapter()
@@ -80,10 +90,20 @@ def test_every_operation_builds_a_signed_request_to_an_aws_host(catalog, monkeyp
             except PilotError as error:
                 problems[f"{service.name}:{entry.name}"] = error
     unexplained = {name: error.message for name, error in problems.items() if not is_expected(name, error)}
-    assert unexplained == {}
+    assert not unexplained, "\n".join(f"{name}: {message}" for name, message in unexplained.items())
     assert {host for host in hosts if not AWS_HOST.fullmatch(host)} == set()
     assert len(hosts) > 20_000
 
 
 def is_expected(name, error):
-    return "two-way stream" in error.message or (name.startswith("codecatalyst:") and error.code == "credentials")
+    service, operation = name.split(":")
+    if regions.is_listed("host_by_resource", service, operation):
+        return error.code == "needs_endpoint"
+    if service == "codecatalyst":
+        # It takes only a person's bearer token.
+        return error.code == "credentials"
+    if service == "cloudfront-keyvaluestore":
+        # It takes only SigV4a.
+        return error.code == "needs_crt" and not HAS_CRT
+    # botocore has no method for an operation whose request is itself an event stream.
+    return "two-way stream" in error.message

@@ -55,6 +55,13 @@ def test_a_write_with_an_idempotency_token_is_sent_again_with_the_same_token(adm
     assert wire.sent[0].form["ClientToken"] == wire.sent[1].form["ClientToken"]
 
 
+def test_an_empty_token_is_no_token(admin, wire):
+    first(wire, 1, DROP)
+    params = {"AvailabilityZone": "us-east-1a", "Size": 1, "ClientToken": ""}
+    assert refused(admin.execute(service="ec2", action="CreateVolume", params=params)) == "outcome_unknown"
+    assert len(wire.sent) == 1
+
+
 def test_a_write_that_times_out_is_not_sent_again(connect, wire):
     agent = connect(mode="full", dryRunPolicy="optional", config={"sandbox": {"timeoutMs": 2000}})
     agent.query(code='await sdk.request({service: "sqs", action: "ListQueues"})')

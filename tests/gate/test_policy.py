@@ -1,3 +1,4 @@
+import base64
 import json
 import os
 
@@ -83,6 +84,9 @@ def test_a_write_is_shown_in_the_result_as_it_was_sent(admin):
         ({"blockedActions": ["DeleteCluster"]}, "ecs", "DeleteCluster", {"cluster": "a"}, "action_blocked"),
         ({"blockedActions": ["IAM:listusers"]}, "iam", "ListUsers", {}, "action_blocked"),
         ({"blockedActions": ["rds:DeleteDBCluster"]}, "docdb", "DeleteDBCluster", {}, "action_blocked"),
+        ({"blockedActions": ["s3:DeleteObject"]}, "s3", "DeleteObjects", {}, "action_blocked"),
+        ({"blockedActions": ["s3:ListObjects"]}, "s3", "ListObjectsV2", {}, "action_blocked"),
+        ({"blockedActions": ["sqs:SendMessage"]}, "sqs", "SendMessageBatch", {}, "action_blocked"),
         ({"blockedActions": ["elasticloadbalancing:*"]}, "elbv2", "DescribeLoadBalancers", {}, "action_blocked"),
         ({"allowedServices": ["s3"], "blockedActions": ["s3:*"]}, "s3", "ListBuckets", {}, "action_blocked"),
         ({}, "secretsmanager", "GetSecretValue", {"SecretId": "s"}, "secrets_not_allowed"),
@@ -105,6 +109,9 @@ def test_what_the_lists_do_not_name_still_works(connect):
         ({"blockedActions": ["ec2:TerminateInstance"]}, "TerminateInstances"),
         ({"blockedActions": ["dynamdb:Delete*"]}, "dynamodb"),
         ({"blockedActions": ["iam"]}, "service:*"),
+        ({"blockedActions": ["s3:Delte*"]}, "matches no operation"),
+        ({"allowedRegions": ["eu-centrl-1"]}, "eu-central-1"),
+        ({"allowedRegions": ["europe-*"]}, "matches no region"),
         ({"allowedServices": ["lamda"]}, "lambda"),
     ],
 )
@@ -172,12 +179,47 @@ def test_a_parameter_cannot_choose_the_host(admin, wire):
     assert wire.sent == []
 
 
+@pytest.mark.parametrize(
+    ("call", "params"),
+    [
+        ("s3:PutObject", {"Bucket": "bkt", "Key": "k", "ContentType": "a\nb"}),
+        ("s3:PutObject", {"Bucket": "bkt", "Key": "k", "Metadata": {"a": "b\r"}}),
+        ("s3:PutObject", {"Bucket": "bkt", "Key": "k", "Metadata": {"a:b": "c"}}),
+        ("route53:GetHostedZone", {"Id": "/hostedzone/"}),
+        ("route53:ListResourceRecordSets", {"HostedZoneId": "Z1/"}),
+    ],
+)
+def test_a_value_that_cannot_be_sent_as_it_is_is_refused_first(admin, wire, call, params):
+    service, action = call.split(":")
+    request = json.dumps({"service": service, "action": action, "params": params})
+    result = admin.execute(code=f"return (await sdk.request({request})).error.code")
+    assert ok(result) == "invalid_params"
+    assert not result.get("changes")
+    assert wire.sent == []
+
+
+@pytest.mark.parametrize("params", [{"Key": "\ud83d"}, {"Body": "\ud83d"}, {"Metadata": {"\ud83d": "a"}}])
+def test_half_a_character_is_refused(configure, cli, wire, params):
+    configure(**OUTRIGHT)
+    params = json.dumps({"Bucket": "bkt", "Key": "k", **params})
+    ended = cli("execute", "s3", "PutObject", "--params", params, "--json")
+    assert "half of a character" in json.loads(ended.stdout)["error"]["message"]
+    assert wire.sent == []
+
+
+def test_an_s3_key_may_end_in_a_slash(admin, aws):
+    aws("s3").create_bucket(Bucket="bkt")
+    admin.write("s3", "PutObject", {"Bucket": "bkt", "Key": "folder/"})
+
+
 def test_no_mode_lets_an_agent_change_or_become_our_own_role(connect, wire):
     role = "arn:aws:iam::111122223333:role/ops/Pilot"
     agent = connect(**OUTRIGHT, allowSecrets=True, roleArn=role)
     for service, action, params in (
         ("iam", "AttachRolePolicy", {"RoleName": "pilot", "PolicyArn": "arn:aws:iam::aws:policy/AdministratorAccess"}),
         ("iam", "CreateAccessKey", {}),
+        ("sts", "GetSessionToken", {}),
+        ("sts", "GetFederationToken", {"Name": "me"}),
         ("sts", "AssumeRole", {"RoleArn": "arn:aws:iam::111122223333:role/pilot", "RoleSessionName": "me"}),
     ):
         assert refused(agent.execute(service=service, action=action, params=params)) == "own_resource"
@@ -220,6 +262,19 @@ class TestSecrets:
         key = admin.write("iam", "CreateAccessKey", {"UserName": "ana"})["AccessKey"]
         assert key["SecretAccessKey"] == MASK
         assert key["AccessKeyId"] == aws("iam").list_access_keys(UserName="ana")["AccessKeyMetadata"][0]["AccessKeyId"]
+
+    @pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+    def test_a_body_that_is_not_utf_8_is_masked_too(self, connect, aws, encoding):
+        def body(agent):
+            return base64.b64decode(agent.read("s3", "GetObject", where)["Body"]["$base64"]).decode(encoding)
+
+        where, text = {"Bucket": "bkt", "Key": ".env"}, "# café {}\nDB_PASSWORD={}\n"
+        aws("s3").create_bucket(Bucket="bkt")
+        aws("s3").put_object(
+            **where, Body=text.format(os.environ["AWS_SECRET_ACCESS_KEY"], self.CANARY).encode(encoding)
+        )
+        assert body(connect()) == text.format(MASK, MASK)
+        assert body(connect(allowSecrets=True)) == text.format(MASK, self.CANARY)
 
     def test_our_own_credentials_are_masked_even_with_allow_secrets(self, connect, aws, wire, home):
         own = os.environ["AWS_SECRET_ACCESS_KEY"]

@@ -31,6 +31,7 @@ class Organization:
 class AccountConfig:
     type: Provider
     name: str = ""
+    id: str = ""
     region: str = ""
     endpoint: str = ""
     profile: str = ""
@@ -57,6 +58,14 @@ class AccountConfig:
             not self.endpoint or re.match(r"https?://[^/\s]+", self.endpoint),
             "endpoint must be a URL that starts with https:// or http://",
         )
+        if self.id and self.type == "aws":
+            _require(re.fullmatch(r"[0-9]{12}", self.id), "id must be 12 digits. Quote one that starts with 0")
+            _require(not self.role_arn or f"::{self.id}:" in self.role_arn, "id and roleArn name different accounts")
+
+    @property
+    def account_id(self) -> str:
+        """The cloud's own id for the account, if the entry gives it."""
+        return self.id or "".join(self.role_arn.split(":")[4:5])
 
     @property
     def label(self) -> str:

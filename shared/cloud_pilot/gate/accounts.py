@@ -10,9 +10,10 @@ from fnmatch import fnmatchcase
 
 from cloud_pilot.catalog.readers import has_reader, reader_for
 from cloud_pilot.config.model import AccountConfig
-from cloud_pilot.errors import NotFoundError, PilotError
+from cloud_pilot.errors import CredentialsError, LimitError, NotFoundError, PilotError
 from cloud_pilot.gate.run import Run
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Identity, load_adapter
+from cloud_pilot.providers.patience import holding
 from cloud_pilot.spelling import did_you_mean, quoted
 
 _REMEMBER_SECONDS = 900
@@ -20,11 +21,11 @@ _REMEMBER_SECONDS = 900
 
 class Accounts:
     def __init__(self, configs: Sequence[AccountConfig]) -> None:
-        self.configured = [Account(config, "".join(config.role_arn.split(":")[4:5])) for config in configs]
+        self.configured = [Account(config, config.account_id) for config in configs]
         self._default = next((each for each in self.configured if has_reader(each.config.type)), self.configured[0])
         self._adapters: dict[str, Adapter] = {}
         self._adapter_lock = threading.Lock()
-        self._discovery_lock = threading.Lock()
+        self._discovery_locks = {each.name: threading.Lock() for each in self.configured}
         self._ids: dict[str, str] = {}
         self._members: dict[str, tuple[float, list[Account]]] = {}
         self._regions: dict[str, tuple[float, list[str]]] = {}
@@ -51,8 +52,9 @@ class Accounts:
             known.append(account.name)
         if name.isdigit():
             for account in candidates:
-                if self._id_of(account, run) == name:
-                    return account
+                with suppress(PilotError):
+                    if self._id_of(account, run) == name:
+                        return account
         raise NotFoundError(
             f"There is no account {quoted(name)}.{did_you_mean(name, known)} "
             f"status lists the accounts that can be reached.{''.join(problems)}",
@@ -70,6 +72,11 @@ class Accounts:
     def identity(self, account: Account, run: Run) -> Identity:
         """Asks the cloud, which proves that the account's credentials work."""
         identity = self.adapter(account.config.type).identity(Actor(run.caller, account, run.deadline))
+        if account.config.id not in ("", identity.account_id):
+            raise CredentialsError(
+                f"Account {account.name} has the id {account.config.id}, but its credentials belong to "
+                f"{identity.account_id}. Correct its id or its credentials."
+            )
         self._ids[account.name] = identity.account_id
         return identity
 
@@ -98,7 +105,8 @@ class Accounts:
                 seen.update(member.id for member in members)
 
     def _members_of(self, entry: Account, run: Run) -> list[Account]:
-        with self._discovery_lock:
+        busy = LimitError("Another call is still listing it. Try again.", code="timeout")
+        with holding(self._discovery_locks[entry.name], run.deadline, busy):
             until, members = self._members.get(entry.name, (0.0, []))
             if until < time.monotonic():
                 members = self._discover(entry, run)
@@ -128,11 +136,15 @@ class Accounts:
             for each in members
         ]
 
-    def _id_of(self, account: Account, run: Run) -> str | None:
-        if not account.id and account.name not in self._ids:
-            with suppress(PilotError):
-                self.identity(account, run)
-        return account.id or self._ids.get(account.name)
+    def _id_of(self, account: Account, run: Run) -> str:
+        try:
+            return account.id or self._ids.get(account.name) or self.identity(account, run).account_id
+        except PilotError as error:
+            raise PilotError(
+                f"The id of account {account.name} is unknown, so it could be taken for a member and lose its own "
+                f"policy. Give its entry an `id`, or repair it: {error}",
+                code=error.code,
+            ) from None
 
 
 def _matches(account: Account, patterns: Sequence[str]) -> bool:

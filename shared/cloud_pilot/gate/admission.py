@@ -10,7 +10,7 @@ from cloud_pilot.errors import InputError, RefusedError
 from cloud_pilot.gate.accounts import Accounts
 from cloud_pilot.gate.escalation import access_of
 from cloud_pilot.gate.masking import contains_mask, mask
-from cloud_pilot.gate.policy import Policy, policy_of, regions_named
+from cloud_pilot.gate.policy import Policy, policy_of
 from cloud_pilot.gate.request import Request
 from cloud_pilot.gate.run import Run
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Call
@@ -73,7 +73,7 @@ def admit(request: Request, run: Run, accounts: Accounts, library: Library, fact
                 code="masked_value",
             )
         if account.config.allowed_regions:
-            for named in filter(adapter.is_region, regions_named(params)):
+            for named in adapter.regions_named(params):
                 policy.check_region(named)
     if access is not Access.READ and (own := adapter.own_resource(call, accounts.known())):
         raise RefusedError(

@@ -1,20 +1,19 @@
 """What an account's configuration allows. It needs no credentials, so search uses it too."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import translate
 from functools import lru_cache
-from typing import Any
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Access, Service
+from cloud_pilot.catalog.readers import reader_for
 from cloud_pilot.config.model import AccountConfig
 from cloud_pilot.errors import ConfigError, NotFoundError, RefusedError
 from cloud_pilot.spelling import did_you_mean, fold
 
 _IMPLIED_APPROVAL = {"read-only": "all", "read-write": "destructive", "full": "none"}
 _ASK = "Only the operator can change that, in cloud-pilot's configuration."
-_REGION_KEY = re.compile(r"region|locationconstraint", re.IGNORECASE)
 
 
 def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -27,7 +26,7 @@ def _has_wildcard(pattern: str) -> bool:
 
 class Policy:
     def __init__(self, account: AccountConfig, catalog: Catalog) -> None:
-        """Raises if a rule names a service or operation that does not exist: a misspelt block would block nothing."""
+        """Raises if a rule matches no service, operation or region: a misspelt block would block nothing."""
         self.account = account
         self._catalog = catalog
         self.approval = account.approval or _IMPLIED_APPROVAL[account.mode]
@@ -36,6 +35,8 @@ class Policy:
         self._services = {s.name for rule in account.allowed_services for s in self._named("allowedServices", rule)}
         for rule in account.blocked_actions:
             self._check_blocked(rule)
+        for rule in account.allowed_regions:
+            self._check_allowed_region(rule)
 
     def refusal(self, service: str, operation: str, access: Access) -> RefusedError | None:
         account, action = self.account, f"{service}:{operation}"
@@ -44,9 +45,11 @@ class Policy:
             return self._refuse("service_not_allowed", f"{service} is not in allowedServices ({allowed})")
         if account.blocked_actions:
             # Aliases too: docdb and neptune are the rds API, and would otherwise be a way around a block on rds.
-            names = (service, *self._catalog.service(service).aliases)
-            if any(self._blocked.match(fold(f"{name}:{operation}")) for name in names):
-                return self._refuse("action_blocked", f"{action} is in blockedActions")
+            known = self._catalog.service(service)
+            for form in (operation, known.twins.get(operation, operation)):
+                if any(self._blocked.match(fold(f"{name}:{form}")) for name in (service, *known.aliases)):
+                    twin = "" if form == operation else f" is a form of {form}, which"
+                    return self._refuse("action_blocked", f"{action}{twin} is in blockedActions")
         if access is Access.SECRET and not account.allow_secrets:
             return self._refuse("secrets_not_allowed", f"{action} returns a secret, and allowSecrets is off")
         if access.changes and account.mode == "read-only":
@@ -87,10 +90,18 @@ class Policy:
             raise ConfigError(f"{key} of account {self.account.label}: there is no service {pattern!r}.{hint}")
         return found
 
+    def _check_allowed_region(self, rule: str) -> None:
+        known = reader_for(self.account.type).regions()
+        if not any(map(_matcher([rule]).match, map(fold, known))):
+            raise ConfigError(
+                f"allowedRegions of account {self.account.label}: {rule!r} matches no region."
+                f"{did_you_mean(rule, known)} A region that is newer than cloud-pilot needs an upgrade."
+            )
+
     def _check_blocked(self, rule: str) -> None:
         service, _, operation = rule.rpartition(":")
         services = {each.name for each in self._named("blockedActions", service or "*", with_aliases=True)}
-        if _has_wildcard(operation) or services & {entry.service for entry in self._catalog.entries_named(operation)}:
+        if operation == "*" or services & self._catalog.services_with(operation):
             return
         hint = " Write service:Operation, or service:* for all of a service."
         if service and not _has_wildcard(service):
@@ -102,16 +113,3 @@ class Policy:
 
 
 policy_of = lru_cache(4096)(Policy)
-
-
-def regions_named(params: Any, under_region_key: bool = False) -> Iterator[str]:
-    """Values such as `ReplicaUpdates[].Create.RegionName`, by which a write reaches another region."""
-    if isinstance(params, dict):
-        for key, value in params.items():
-            yield from regions_named(value, bool(_REGION_KEY.search(key)))
-    elif isinstance(params, list):
-        for value in params:
-            yield from regions_named(value, under_region_key)
-    elif under_region_key and isinstance(params, str):
-        # S3's old name for Ireland.
-        yield "eu-west-1" if params == "EU" else params.lower()

@@ -25,7 +25,7 @@ def account_names(
 
 
 def region_names(gate: Gate, request: Request, wanted: Sequence[str] | None, run: Run) -> list[str]:
-    """For `request.account`. `"*"` is its enabled regions that policy allows, or just one for a global service."""
+    """For `request.account`. `"*"` is its enabled regions that policy allows, or just one for a global operation."""
     account = gate.accounts.find(request.provider, request.account, run)
     catalog = gate.library.get(account.config.type, run.deadline)
     policy, adapter = policy_of(account.config, catalog), gate.accounts.adapter(account.config.type)
@@ -34,7 +34,7 @@ def region_names(gate: Gate, request: Request, wanted: Sequence[str] | None, run
         return [home]
     if "*" not in wanted:
         return list(dict.fromkeys(wanted))
-    if adapter.is_global(catalog.service(request.service).name, home):
+    if adapter.is_global(catalog.operation(request.service, request.action), home):
         return [home]
     try:
         return policy.listed_regions or list(filter(policy.allows_region, gate.accounts.enabled_regions(account, run)))

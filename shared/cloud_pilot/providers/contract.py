@@ -1,6 +1,6 @@
 """What the gate asks of a cloud's adapter."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal, Protocol
@@ -79,8 +79,11 @@ class Adapter(Protocol):
     def is_region(self, name: str) -> bool:
         """Whether the name has the form of a region, and so is safe to build a host from."""
 
-    def is_global(self, service: str, region: str) -> bool:
-        """Whether the service gives the same answer in every region."""
+    def is_global(self, operation: Operation, region: str) -> bool:
+        """Whether the operation gives the same answer in every region."""
+
+    def regions_named(self, params: Mapping[str, Any]) -> Iterable[str]:
+        """The regions that a write's parameters would take it to."""
 
     def complete(self, operation: Operation, params: dict[str, Any], region: str) -> dict[str, Any]:
         """The parameters with those added that follow from the configuration. Refuses any that would choose a host."""

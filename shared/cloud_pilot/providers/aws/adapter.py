@@ -1,7 +1,7 @@
 """The AWS adapter."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -45,8 +45,11 @@ class AwsAdapter:
     def is_region(self, name: str) -> bool:
         return len(name) < 40 and regions.partition_of(name) is not None
 
-    def is_global(self, service: str, region: str) -> bool:
-        return regions.is_global(service, region)
+    def is_global(self, operation: Operation, region: str) -> bool:
+        return regions.is_global(operation.service, operation.name, region)
+
+    def regions_named(self, params: Mapping[str, Any]) -> Iterable[str]:
+        return filter(self.is_region, regions.named(params))
 
     def complete(self, operation: Operation, params: dict[str, Any], region: str) -> dict[str, Any]:
         match operation.service, operation.name:
@@ -56,20 +59,23 @@ class AwsAdapter:
                     return {**params, "CreateBucketConfiguration": {"LocationConstraint": region, **where}}
             case "machinelearning", "Predict" if not _PREDICT_HOST.fullmatch(params["PredictEndpoint"]):
                 raise RefusedError("PredictEndpoint must be AWS's own: use the EndpointUrl that GetMLModel returns.")
+            case "route53", _:
+                # botocore keeps only what follows an id's last slash, and an empty id makes another operation's path.
+                for name, value in params.items():
+                    if name.endswith("Id") and str(value).endswith("/"):
+                        raise InputError(f"{name} cannot end with a slash. Give the id itself.", code="invalid_params")
         return params
 
     def own_resource(self, call: Call, accounts: Sequence[Account]) -> str | None:
         service, name = call.operation.service, call.operation.name
         if service == "sts" and name.startswith("AssumeRole"):
-            wanted = _role_of(call.params["RoleArn"])
-            roles = (account.config.role_arn for account in accounts if account.config.role_arn)
-            return next((role for role in roles if _role_of(role) == wanted), None)
+            return call.params["RoleArn"] if self._is_own_role(call.params["RoleArn"], call.actor, accounts) else None
+        if service == "sts" and name in ("GetSessionToken", "GetFederationToken"):
+            return f"that of account {call.actor.account.name}"
         if not call.changes or service not in ("iam", "cloudcontrol"):
             return None
         own = self._own_identity(call.actor)
-        # arn:aws:iam::ID:user/path/NAME, or arn:aws:sts::ID:assumed-role/NAME/session
-        parts = own.principal.split(":", 5)[5].split("/")
-        names = {parts[1 if parts[0] == "assumed-role" else -1].lower()}
+        names = {_name_of(own)}
         names |= {_role_of(a.config.role_arn)[1] for a in accounts if a.id == own.account_id and a.config.role_arn}
         keys = ("RoleName", "UserName", "Identifier")
         if any(str(call.params.get(key)).lower() in names for key in keys):
@@ -113,7 +119,7 @@ class AwsAdapter:
             if member.get("State", member.get("Status")) == "ACTIVE":
                 arn = f"arn:{member['Arn'].split(':')[1]}:iam::{member['Id']}:role/{role}"
                 name = re.sub(r"[^\w.@+-]+", "-", member.get("Name", "")).strip("-.@+")[:64] or member["Id"]
-                config = replace(parent.config, name=name, role_arn=arn, organization=None)
+                config = replace(parent.config, name=name, id=member["Id"], role_arn=arn, organization=None)
                 found.append(Account(config, member["Id"], parent))
         return found
 
@@ -125,6 +131,16 @@ class AwsAdapter:
             if not page.get("NextToken"):
                 return
             params = {"NextToken": page["NextToken"]}
+
+    def _is_own_role(self, arn: str, actor: Actor, accounts: Sequence[Account]) -> bool:
+        wanted = _role_of(arn)
+        for config in (account.config for account in accounts):
+            # In any account, since the organisation's may not have been listed yet.
+            in_members = config.organization and _role_of(config.organization.role)[1] == wanted[1]
+            if in_members or (config.role_arn and _role_of(config.role_arn) == wanted):
+                return True
+        own = self._own_identity(actor)
+        return (own.account_id, _name_of(own)) == wanted
 
     def _own_identity(self, actor: Actor) -> Identity:
         key = self._keyring.get(actor).access_key
@@ -149,7 +165,8 @@ class AwsAdapter:
     ) -> Reply:
         account = actor.account
         region = region or account.config.region or self.default_region(account)
-        state = exchange.Exchange(credentials or self._keyring.get(actor), actor.deadline, changes, check_region)
+        keys = credentials or self._keyring.get(actor)
+        state = exchange.Exchange(keys, actor.deadline, params, changes, check_region)
         token = exchange.current.set(state)
         try:
             method = getattr(self._clients.get(account, service, region), xform_name(name), None)
@@ -181,6 +198,12 @@ def _copied(value: Any) -> Any:
 def _role_of(arn: str) -> tuple[str, str]:
     """The account and the name: IAM ignores a role's path and letter case."""
     return "".join(arn.split(":")[4:5]), arn.rpartition("/")[2].lower()
+
+
+def _name_of(identity: Identity) -> str:
+    # arn:aws:iam::ID:user/path/NAME, or arn:aws:sts::ID:assumed-role/NAME/session
+    parts = identity.principal.split(":", 5)[5].split("/")
+    return parts[1 if parts[0] == "assumed-role" else -1].lower()
 
 
 def create() -> Adapter:

@@ -2,18 +2,21 @@
 
 import threading
 from typing import Any
+from urllib.parse import urlsplit
 
 from botocore import handlers
 from botocore.config import Config
 from botocore.session import Session
 
-from cloud_pilot.providers.aws import exchange
-from cloud_pilot.providers.aws.sessions import new_session
+from cloud_pilot.errors import ConfigError, InputError
+from cloud_pilot.providers.aws import exchange, regions
+from cloud_pilot.providers.aws.sessions import models, new_session
 from cloud_pilot.providers.contract import Account
 
 _MAX_CLIENTS = 400
 # These find their host by asking the service, and the answer differs by account.
 _HOST_BY_ACCOUNT = ("timestream-query", "timestream-write")
+_TOKEN_OR_KEYS = {"smithy.api#httpBearerAuth", "aws.auth#sigv4"}
 _CONFIG = {
     "connect_timeout": 5,
     "max_pool_connections": 64,
@@ -46,8 +49,25 @@ class Clients:
 
     def _create(self, profile: str, endpoint: str, service: str, region: str) -> Any:
         session = self._sessions.get(profile) or _session(profile)
-        config = Config(**_CONFIG)  # type: ignore[arg-type]
-        client: Any = session.create_client(service, region, endpoint_url=endpoint or None, config=config)
+        metadata = models().load_service_model(service, "service-2")["metadata"]
+        # Given the choice, botocore prefers a bearer token from the environment, whoever's it is.
+        signing = {"signature_version": "v4"} if {*metadata.get("auth", ())} >= _TOKEN_OR_KEYS else {}
+        config = Config(**_CONFIG, **signing)  # type: ignore[arg-type]
+        try:
+            client: Any = session.create_client(service, region, endpoint_url=endpoint or None, config=config)
+            urlsplit(client.meta.endpoint_url).port  # noqa: B018 - raises for a port that is not a number
+        except ValueError as error:
+            raise ConfigError(
+                f"The AWS settings cannot be used: {error}. Check `endpoint`, AWS_ENDPOINT_URL and the other AWS "
+                "variables. An endpoint is a whole URL, such as http://localhost:4566."
+            ) from None
+        by_default = client.meta.endpoint_url.startswith(f"https://{metadata['endpointPrefix']}")
+        if by_default and not endpoint and regions.is_listed("host_by_resource", service, "*"):
+            raise InputError(
+                f"{service} has a host for each resource, and a caller cannot choose a host. The operator can add "
+                "an account entry with that resource's URL as its `endpoint`.",
+                code="needs_endpoint",
+            )
         self._sessions[profile] = session
         scope = client.meta.service_model.service_id.hyphenize()
         client.meta.events.unregister(f"needs-retry.{scope}", unique_id=f"retry-config-{scope}")

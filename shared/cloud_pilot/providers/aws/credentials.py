@@ -3,20 +3,26 @@
 import os
 import re
 import threading
+import time
 import zlib
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from botocore.credentials import Credentials, ReadOnlyCredentials
+from botocore.credentials import Credentials, ReadOnlyCredentials, RefreshableCredentials
 from botocore.exceptions import BotoCoreError, ClientError
 
 from cloud_pilot.errors import CloudError, CredentialsError
 from cloud_pilot.providers.aws.sessions import new_session, shared_files
 from cloud_pilot.providers.contract import Account, Actor
+from cloud_pilot.providers.patience import holding, patience
 
 _RENEW_SECONDS_EARLY = 300
+# botocore starts to refresh, and so may block, 15 minutes before credentials end.
+_MAY_REFRESH_SECONDS = 16 * 60
+_ABANDON_SECONDS = 120
 
 AssumeRole = Callable[[Actor, ReadOnlyCredentials, dict[str, str]], dict[str, Any]]
 """Calls sts:AssumeRole with the given credentials and parameters."""
@@ -38,23 +44,33 @@ def session_name(caller: str) -> str:
     return name if len(name) <= 64 and caller.isascii() else f"{name[:55]}-{zlib.crc32(caller.encode()):08x}"
 
 
+class _Loading(NamedTuple):
+    result: Future[ReadOnlyCredentials]
+    stamp: tuple[int, ...]
+    abandon_at: float
+
+
 class Keyring:
     def __init__(self, assume_role: AssumeRole) -> None:
         self._assume_role = assume_role
         self._files = tuple(shared_files())
         self._locks: dict[object, threading.Lock] = {}
         self._sources: dict[str, tuple[Credentials, tuple[int, ...]]] = {}
+        self._loading_lock = threading.Lock()
+        self._loading: dict[str, _Loading] = {}
         self._last_used: dict[str, ReadOnlyCredentials] = {}
         self._roles: dict[tuple[str, str, str], tuple[ReadOnlyCredentials, datetime]] = {}
 
     def get(self, actor: Actor) -> ReadOnlyCredentials:
         if not actor.account.config.role_arn:
-            return self._source(actor.account)
+            return self._source(actor)
         key = _role_key(actor)
-        with self._locks.setdefault(key, threading.Lock()):
-            held = self._roles.get(key)
-            if held is None or (held[1] - datetime.now(UTC)).total_seconds() < _RENEW_SECONDS_EARLY:
-                held = self._roles[key] = self._assume(actor)
+        if keys := self._fresh_role(key):
+            return keys
+        with holding(self._locks.setdefault(key, threading.Lock()), actor.deadline, _late(actor.account)):
+            if keys := self._fresh_role(key):
+                return keys
+            held = self._roles[key] = self._assume(actor)
             return held[0]
 
     def forget(self, actor: Actor) -> None:
@@ -71,26 +87,58 @@ class Keyring:
                 held.append(role[0])
         return [secret for each in held for secret in (each.secret_key, each.token) if secret]
 
-    def _source(self, account: Account) -> ReadOnlyCredentials:
-        profile = account.config.profile
+    def _fresh_role(self, key: tuple[str, str, str]) -> ReadOnlyCredentials | None:
+        held = self._roles.get(key)
+        return held[0] if held and (held[1] - datetime.now(UTC)).total_seconds() >= _RENEW_SECONDS_EARLY else None
+
+    def _source(self, actor: Actor) -> ReadOnlyCredentials:
+        account, profile = actor.account, actor.account.config.profile
+        # botocore reads these files once, but tools such as saml2aws rewrite them every hour.
+        stamp = tuple(map(_modified, self._files))
+        held = self._sources.get(profile)
+        source = held[0] if held and held[1] == stamp else None
         try:
-            with self._locks.setdefault(profile, threading.Lock()):
-                # botocore reads these files once, but tools such as saml2aws rewrite them every hour.
-                stamp = tuple(map(_modified, self._files))
-                held = self._sources.get(profile)
-                if held is None or held[1] != stamp:
-                    held = self._sources[profile] = (_resolve(account), stamp)
-            frozen = self._last_used[profile] = held[0].get_frozen_credentials()
+            if source and not _may_block(source):
+                frozen = source.get_frozen_credentials()
+            else:
+                seconds, result = patience(actor.deadline), self._load(account, source, stamp)
+                if not wait([result], seconds).done:
+                    raise _late(account)
+                frozen = result.result()
         except (BotoCoreError, ClientError, OSError, RuntimeError, ValueError) as error:
             raise CredentialsError(
                 f"The credentials of account {account.name} cannot be loaded: {str(error).rstrip('.')}. "
                 + remedy(account)
             ) from None
+        self._last_used[profile] = frozen
         return frozen
+
+    def _load(
+        self, account: Account, source: Credentials | None, stamp: tuple[int, ...]
+    ) -> Future[ReadOnlyCredentials]:
+        """In a thread that the profile's callers share, because botocore gives a source no time limit."""
+        profile, result = account.config.profile, Future[ReadOnlyCredentials]()
+
+        def load() -> None:
+            try:
+                credentials = source or _resolve(account)
+                frozen = credentials.get_frozen_credentials()
+                self._sources[profile] = (credentials, stamp)
+                result.set_result(frozen)
+            except Exception as error:  # noqa: BLE001 - raised again in each caller
+                result.set_exception(error)
+
+        with self._loading_lock:
+            last = self._loading.get(profile)
+            if last and not last.result.done() and last.stamp == stamp and time.monotonic() < last.abandon_at:
+                return last.result
+            self._loading[profile] = _Loading(result, stamp, time.monotonic() + _ABANDON_SECONDS)
+            threading.Thread(target=load, name="credentials", daemon=True).start()
+            return result
 
     def _assume(self, actor: Actor) -> tuple[ReadOnlyCredentials, datetime]:
         account = actor.account
-        source = self.get(replace(actor, account=account.parent)) if account.parent else self._source(account)
+        source = self.get(replace(actor, account=account.parent)) if account.parent else self._source(actor)
         params = {"RoleArn": account.config.role_arn, "RoleSessionName": session_name(actor.caller)}
         if account.config.external_id:
             params["ExternalId"] = account.config.external_id
@@ -106,6 +154,17 @@ class Keyring:
             ) from None
         keys = ReadOnlyCredentials(granted["AccessKeyId"], granted["SecretAccessKey"], granted["SessionToken"])
         return keys, datetime.fromisoformat(granted["Expiration"])
+
+
+def _late(account: Account) -> CredentialsError:
+    return CredentialsError(
+        f"The credentials of account {account.name} did not load in time. Check whether its credential_process, "
+        "sign-in or network is waiting for something, then try again."
+    )
+
+
+def _may_block(credentials: Credentials) -> bool:
+    return isinstance(credentials, RefreshableCredentials) and credentials.refresh_needed(_MAY_REFRESH_SECONDS)
 
 
 def _role_key(actor: Actor) -> tuple[str, str, str]:

@@ -1,6 +1,6 @@
 """Ties a shared botocore client to the call in progress: its credentials, deadline and rule for resending."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +26,7 @@ _backoff = standard.ExponentialBackoff(max_backoff=4, throttling_detector=_throt
 class Exchange:
     credentials: ReadOnlyCredentials
     deadline: Deadline
+    params: Mapping[str, Any]
     changes: bool = False
     check_region: Callable[[str], None] | None = None
     in_doubt: bool = False
@@ -70,10 +71,11 @@ def needs_retry(**event: Any) -> float | None:
         again = attempt.attempt_number < THROTTLED_ATTEMPTS
     else:
         exchange.in_doubt |= _may_have_run(attempt)
-        tokened = attempt.operation_model.idempotent_members
+        # botocore makes up a token that was left out, but sends an empty one as it is.
+        tokened = any(exchange.params.get(name, "made up") for name in attempt.operation_model.idempotent_members)
         # LimitExceededException is throttling in some services and a full quota in others, so it gets few attempts.
         repeatable = not exchange.changes or tokened or attempt.get_error_code() == "LimitExceededException"
-        again = bool(repeatable) and _transient.is_retryable(attempt)
+        again = repeatable and _transient.is_retryable(attempt)
     if not again or (delay := _backoff.delay_amount(attempt)) >= exchange.deadline.remaining():
         return None
     exchange.deadline.sleep(delay)

@@ -2,7 +2,14 @@
 
 from botocore import exceptions
 
-from cloud_pilot.errors import CloudError, CredentialsError, InputError, OutcomeUnknownError, PilotError
+from cloud_pilot.errors import (
+    CloudError,
+    CredentialsError,
+    InputError,
+    OutcomeUnknownError,
+    PilotError,
+    UnavailableError,
+)
 from cloud_pilot.providers.aws.credentials import remedy
 from cloud_pilot.providers.contract import Account
 
@@ -32,6 +39,12 @@ def explain(error: Exception, account: Account, service: str, region: str) -> Pi
         # botocore quotes the offending value, which may be a secret.
         lines = (line.split(", value: ")[0] for line in str(error).splitlines())
         return InputError(f"{' '.join(lines)[:_MESSAGE_LENGTH]}. See search for the limits.", code="invalid_params")
+    if isinstance(error, exceptions.MissingDependencyException):
+        return UnavailableError(
+            f"This call to {service} needs AWS's CRT library, for SigV4a or a checksum. "
+            "The operator can install it as `cloud-pilot[crt]`.",
+            code="needs_crt",
+        )
     if isinstance(error, exceptions.ConnectionError):
         return CloudError(
             f"Cannot connect to {service} in {region} ({type(error).__name__}). Check that the service is offered "

@@ -1,9 +1,26 @@
-"""What botocore's data says about regions."""
+"""What botocore's data and our own say about regions and endpoints."""
 
 import re
+import tomllib
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
 
 from cloud_pilot.providers.aws.sessions import models
+
+_REGION_KEY = re.compile(r"region|locationconstraint", re.IGNORECASE)
+
+
+@cache
+def _lists() -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name("endpoints.toml").read_text(encoding="utf-8"))
+
+
+def is_listed(key: str, service: str, operation: str) -> bool:
+    patterns = (each.split(":") for each in _lists()[key].split())
+    return any(service == name and fnmatchcase(operation, pattern) for name, pattern in patterns)
 
 
 @cache
@@ -18,10 +35,25 @@ def partition_of(region: str) -> str | None:
 
 
 @lru_cache(1024)
-def is_global(service: str, region: str) -> bool:
+def is_global(service: str, operation: str, region: str) -> bool:
+    if is_listed("global", service, operation):
+        return not is_listed("regional", service, operation)
     prefix = models().load_service_model(service, "service-2")["metadata"]["endpointPrefix"]
     return any(
         partition["services"].get(prefix, {}).get("isRegionalized") is False
         for partition in models().load_data("endpoints")["partitions"]
         if partition["partition"] == partition_of(region)
     )
+
+
+def named(params: Any, under_region_key: bool = False) -> Iterator[str]:
+    """Values such as `ReplicaUpdates[].Create.RegionName`, by which a write reaches another region."""
+    if isinstance(params, dict):
+        for key, value in params.items():
+            yield from named(value, bool(_REGION_KEY.search(key)))
+    elif isinstance(params, list):
+        for value in params:
+            yield from named(value, under_region_key)
+    elif under_region_key and isinstance(params, str):
+        # S3's old name for Ireland.
+        yield "eu-west-1" if params == "EU" else params.lower()
