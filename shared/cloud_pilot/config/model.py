@@ -70,11 +70,6 @@ class AccountConfig:
         return self.id or "".join(self.role_arn.split(":")[4:5])
 
     @property
-    def account_id(self) -> str:
-        """The cloud's own id for the account, if the entry gives it."""
-        return "".join(self.role_arn.split(":")[4:5])
-
-    @property
     def label(self) -> str:
         """The name by which callers choose this account."""
         return self.name or self.type

@@ -11,10 +11,13 @@ from fnmatch import fnmatchcase
 from cloud_pilot.catalog.readers import has_reader, reader_for
 from cloud_pilot.config.model import AccountConfig
 from cloud_pilot.errors import CredentialsError, LimitError, NotFoundError, PilotError
+from cloud_pilot.gate.roles import has_account
 from cloud_pilot.gate.run import Run
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Identity, load_adapter
 from cloud_pilot.providers.patience import holding
 from cloud_pilot.spelling import did_you_mean, quoted
+
+__all__ = ["Account", "Accounts"]
 
 _REMEMBER_SECONDS = 900
 
@@ -22,7 +25,6 @@ _REMEMBER_SECONDS = 900
 class Accounts:
     def __init__(self, configs: Sequence[AccountConfig]) -> None:
         self.configured = [Account(config, config.account_id) for config in configs]
-        self._default = next((each for each in self.configured if has_reader(each.config.type)), self.configured[0])
         self._adapters: dict[str, Adapter] = {}
         self._adapter_lock = threading.Lock()
         self._discovery_locks = {each.name: threading.Lock() for each in self.configured}
@@ -38,20 +40,24 @@ class Accounts:
         return self._adapters[provider]
 
     def find(self, provider: str | None, name: str | None, run: Run) -> Account:
-        """By name or id. With no name, the provider's first entry."""
+        """By name or id, among those that the caller's role has. With no name, the first that can be reached."""
         candidates = [each for each in self.configured if provider in (None, each.config.type)]
         if not candidates:
             types = ", ".join(dict.fromkeys(each.config.type for each in self.configured))
             raise NotFoundError(f"No {provider} account is configured. Use: {types}.", code="unknown_account")
-        if not name:
-            return candidates[0] if provider else self._default
         known, problems = [], list[str]()
-        for account in self._widening(candidates, run, lambda _, error: problems.append(f" {error}")):
-            if name.lower() == account.name.lower() or name == account.id:
+        for account in self._open_to(candidates, run, lambda _, error: problems.append(f" {error}")):
+            if not name and (provider or has_reader(account.config.type)):
+                return account
+            if name and name.lower() in (account.name.lower(), account.id):
                 return account
             known.append(account.name)
+        if not name:
+            raise NotFoundError(
+                f"You have no account that can be reached. Ask the operator.{''.join(problems)}", code="unknown_account"
+            )
         if name.isdigit():
-            for account in candidates:
+            for account in (each for each in candidates if each.name in known):
                 with suppress(PilotError):
                     if self._id_of(account, run) == name:
                         return account
@@ -63,7 +69,7 @@ class Accounts:
 
     def all(self, provider: str | None, run: Run, failed: Callable[[Account, PilotError], None]) -> list[Account]:
         """`failed` is told of each entry whose organisation could not be listed."""
-        return list(self._widening([a for a in self.configured if provider in (None, a.config.type)], run, failed))
+        return list(self._open_to([a for a in self.configured if provider in (None, a.config.type)], run, failed))
 
     def known(self) -> list[Account]:
         """Without asking any cloud."""
@@ -89,6 +95,11 @@ class Accounts:
             regions = self.adapter(account.config.type).regions(Actor(run.caller, account, run.deadline))
             self._regions[account.name] = (time.monotonic() + _REMEMBER_SECONDS, regions)
         return regions
+
+    def _open_to(
+        self, entries: list[Account], run: Run, failed: Callable[[Account, PilotError], None]
+    ) -> Iterator[Account]:
+        return (each for each in self._widening(entries, run, failed) if has_account(run.role, each.name, each.id))
 
     def _widening(
         self, entries: list[Account], run: Run, failed: Callable[[Account, PilotError], None]
