@@ -25,7 +25,8 @@ def demo(options: Namespace) -> int:
     with stage() as staged:
         if options.serve:
             return _serve(staged, as_json=options.json)
-        asyncio.run(take_tour(staged))
+        if problem := asyncio.run(take_tour(staged)):
+            raise problem
         code = 0
         for command in ("audit --event change", "audit verify"):
             say(f"> cloud-pilot {command}")

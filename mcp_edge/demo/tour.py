@@ -61,56 +61,63 @@ def _script(name: str) -> str:
     return Path(__file__).with_name(f"{name}.js").read_text(encoding="utf-8")
 
 
-async def take_tour(stage: Stage) -> None:
+async def take_tour(stage: Stage) -> PilotError | None:
+    """What went wrong is returned, because the client would wrap it in exception groups."""
     server = StdioServerParameters(command=SERVE[0], args=[*SERVE[1:], "--stdio"], env=stage.env)
     async with Client(server) as client:
-        guide = _Guide(client)
-        say(f"Connected over stdio. Tools: {', '.join(tool.name for tool in (await client.list_tools()).tools)}.")
+        try:
+            await _stops(client)
+        except PilotError as error:
+            return error
+    return None
 
-        guide.heading("What can I reach?")
-        await guide.ask("status", body=display.overview)
 
-        guide.heading("Find the operation")
-        await guide.ask("search", body=display.hits, query="list unattached ebs volumes", limit=2)
+async def _stops(client: Client) -> None:
+    guide = _Guide(client)
+    say(f"Connected over stdio. Tools: {', '.join(tool.name for tool in (await client.list_tools()).tools)}.")
 
-        guide.heading("Call it")
-        await guide.ask(
-            "query",
-            service="ec2",
-            action="DescribeVolumes",
-            params={"Filters": [{"Name": "status", "Values": ["available"]}]},
-            select="Volumes[].{name: Tags[0].Value, GiB: Size}",
-        )
+    guide.heading("What can I reach?")
+    await guide.ask("status", body=display.overview)
 
-        guide.heading("One script, over accounts and regions at once")
-        await guide.ask("query", code=_script("inventory"))
+    guide.heading("Find the operation")
+    await guide.ask("search", body=display.hits, query="list unattached ebs volumes", limit=2)
 
-        guide.heading("Secrets stay out of the chat")
-        select = "taskDefinition.containerDefinitions[0].environment"
-        await guide.ask(
-            "query",
-            service="ecs",
-            action="DescribeTaskDefinition",
-            params={"taskDefinition": "checkout"},
-            select=select,
-        )
-        secret = {"SecretId": "prod/checkout/database"}
-        await guide.ask("query", "error", service="secretsmanager", action="GetSecretValue", params=secret)
+    guide.heading("Call it")
+    await guide.ask(
+        "query",
+        service="ec2",
+        action="DescribeVolumes",
+        params={"Filters": [{"Name": "status", "Values": ["available"]}]},
+        select="Volumes[].{name: Tags[0].Value, GiB: Size}",
+    )
 
-        guide.heading("Policy decides: prod is read-only")
-        await guide.ask("execute", "error", service="s3", action="DeleteBucket", params={"Bucket": "acme-shop-backups"})
+    guide.heading("One script, over accounts and regions at once")
+    await guide.ask("query", code=_script("inventory"))
 
-        guide.heading("Staging is writable, and a change is previewed to its end before it runs")
-        preview = await guide.ask(
-            "execute", "needs_dry_run", account="staging", code=_script("network"), ticket="OPS-12"
-        )
-        done = await guide.ask("execute", change=preview["id"])
+    guide.heading("Secrets stay out of the chat")
+    select = "taskDefinition.containerDefinitions[0].environment"
+    await guide.ask(
+        "query",
+        service="ecs",
+        action="DescribeTaskDefinition",
+        params={"taskDefinition": "checkout"},
+        select=select,
+    )
+    secret = {"SecretId": "prod/checkout/database"}
+    await guide.ask("query", "error", service="secretsmanager", action="GetSecretValue", params=secret)
 
-        guide.heading("Undoing it deletes things, so a person has to approve")
-        undo = await guide.ask("execute", "needs_approval", undo=done["id"])
-        say("\n(The tour stands in for that person, in this throw-away account.)")
-        with closing(Pilot(load())) as pilot:
-            pilot.parts.approval.approve(undo["id"], "local:demo-approver")
-        await guide.ask("status", id=undo["id"], wait=20)
+    guide.heading("Policy decides: prod is read-only")
+    await guide.ask("execute", "error", service="s3", action="DeleteBucket", params={"Bucket": "acme-shop-backups"})
 
-        guide.heading("Everything is in the audit log, which is sealed against edits")
+    guide.heading("Staging is writable, and a change is previewed to its end before it runs")
+    preview = await guide.ask("execute", "needs_dry_run", account="staging", code=_script("network"), ticket="OPS-12")
+    done = await guide.ask("execute", change=preview["id"])
+
+    guide.heading("Undoing it deletes things, so a person has to approve")
+    undo = await guide.ask("execute", "needs_approval", undo=done["id"])
+    say("\n(The tour stands in for that person, in this throw-away account.)")
+    with closing(Pilot(load())) as pilot:
+        pilot.parts.approval.approve(undo["id"], "local:demo-approver")
+    await guide.ask("status", id=undo["id"], wait=20)
+
+    guide.heading("Everything is in the audit log, which is sealed against edits")

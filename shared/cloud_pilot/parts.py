@@ -1,4 +1,4 @@
-"""Wires the parts together. Each is made on first use, so that a search does not pay for importing what a call needs."""
+"""Wires the parts together. Each is made on first use, so that a search does not import what a call needs."""
 
 from __future__ import annotations
 

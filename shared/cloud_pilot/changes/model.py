@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from cloud_pilot.gate.admission import Admitted
 
 State = Literal["previewed", "awaiting", "approved", "running", "finished", "rejected", "expired", "lost"]
-"""previewed -> (awaiting -> approved ->) running -> finished. A job, or a write that needs no preview, starts running."""
+"""previewed -> (awaiting -> approved ->) running -> finished. A job or an outright write starts running."""
 
 OPEN: tuple[State, ...] = ("previewed", "awaiting", "approved")
 

@@ -118,7 +118,7 @@ class Safeguard:
         return None
 
     def _adopt(self, plan: Plan) -> None:
-        """Checks every step against policy and its target before the first is sent, so a refusal leaves nothing half done."""
+        """Checks every step against policy and its target first, so that a refusal leaves nothing half done."""
         gate, run = self._gate, self._run
         admitted = [
             (step, gate.admit(step.request(step.service, step.operation, step.params), run)) for step in plan.writes

@@ -157,7 +157,7 @@ class Changing:
             result = previewed(change, plan, "ok")
             if preview.needs_approval:
                 result["next"] = (
-                    f"Nothing was changed. This needs a person's approval: to ask, call execute with change: {change.id}."
+                    f"Nothing was changed. To ask for the approval that it needs, call execute with change: {change.id}."
                 )
             return result
         if preview.needs_approval:

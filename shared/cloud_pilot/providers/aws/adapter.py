@@ -115,7 +115,7 @@ class AwsAdapter:
                 return True
             raise
         raise OutcomeUnknownError(
-            f"The endpoint ignored the dry-run flag of {operation.name}, so it may have made the write. Check its target."
+            f"The endpoint ignored the dry-run flag of {operation.name}, so the write may be made. Check it."
         )
 
     def is_denial(self, error: CloudError) -> bool:
