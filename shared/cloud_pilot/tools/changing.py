@@ -156,9 +156,7 @@ class Changing:
         if preview.asked_for:
             result = previewed(change, plan, "ok")
             if preview.needs_approval:
-                result["next"] = (
-                    f"Nothing was changed. To ask for the approval that it needs, call execute with change: {change.id}."
-                )
+                result["next"] = f"Nothing was changed. To ask for its approval, call execute with change: {change.id}."
             return result
         if preview.needs_approval:
             change = self._request(change, plan, run)
