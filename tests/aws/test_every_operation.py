@@ -24,7 +24,10 @@ KNOWN = {
     "PredictEndpoint": "https://realtime.machinelearning.us-east-1.amazonaws.com",
     "KvsARN": "arn:aws:cloudfront::123456789012:key-value-store/a",
     "AccountId": "123456789012",
-    "ResourceARN": "arn:aws:kinesis:us-east-1:123456789012:stream/a",
+    "ResourceARN": "arn:aws:kinesis:us-east-1:123456789012:stream/long-enough-for-any-service",
+    "ChannelARN": "arn:aws:kinesis:us-east-1:123456789012:channel/a",
+    "QueueARN": "arn:aws:kinesis:us-east-1:123456789012:queue/a",
+    "tableARN": "arn:aws:s3tables:us-east-1:123456789012:bucket/abc/table/a",
     "StreamARN": "arn:aws:kinesis:us-east-1:123456789012:stream/a",
     "ConsumerARN": "arn:aws:kinesis:us-east-1:123456789012:stream/a/consumer/b:1",
 }
@@ -99,9 +102,9 @@ def is_expected(name, error):
     service, operation = name.split(":")
     if regions.is_listed("host_by_resource", service, operation):
         return error.code == "needs_endpoint"
-    if service == "codecatalyst":
-        # It takes only a person's bearer token.
-        return error.code == "credentials"
+    if service in ("codecatalyst", "account-access-runtime") and error.code == "credentials":
+        # They take only a person's bearer token.
+        return "bearer token" in error.message
     if service == "cloudfront-keyvaluestore":
         # It takes only SigV4a.
         return error.code == "needs_crt" and not HAS_CRT

@@ -53,7 +53,9 @@ def explain(error: Exception, account: Account, service: str, region: str) -> Pi
         )
     if isinstance(error, exceptions.ReadTimeoutError):
         return CloudError(f"{service} in {region} did not answer in time.", code="timeout")
-    if isinstance(error, exceptions.ProfileNotFound | exceptions.ConfigParseError | exceptions.NoAuthTokenError):
+    if isinstance(error, exceptions.NoAuthTokenError):
+        return CredentialsError(f"{service} takes a person's bearer token, not AWS keys. Sign in with `aws sso login`.")
+    if isinstance(error, exceptions.ProfileNotFound | exceptions.ConfigParseError):
         return CredentialsError(f"Account {account.name} cannot be used: {error}. {remedy(account)}")
     return CloudError(f"The request to {service} in {region} failed: {str(error)[:_MESSAGE_LENGTH]}")
 
