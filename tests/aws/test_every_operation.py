@@ -16,7 +16,7 @@ from cloud_pilot.providers.aws import regions, sessions
 from cloud_pilot.providers.aws.adapter import AwsAdapter
 from cloud_pilot.providers.contract import Account, Actor, Call
 
-AWS_HOST = re.compile(r".*\.(amazonaws\.com|api\.aws|on\.aws|aws\.amazon\.com|signin\.aws)")
+AWS_HOST = re.compile(r".*\.(amazonaws\.com|api\.aws|on\.aws|aws\.amazon\.com|signin\.aws|kiro\.dev)")
 # Values that botocore itself parses.
 KNOWN = {
     "CopySource": "bucket/key",
