@@ -56,7 +56,7 @@ def one_write(rig: Rig) -> Iterator[Figure]:
 
 
 def large_change(rig: Rig) -> Iterator[Figure]:
-    config = rig.config("large", providers=[{"type": "aws", "mode": "full"}], sandbox={"timeoutMs": 600_000})
+    config = rig.config("large", providers=[{"type": "aws", "mode": "full"}])
     per_write: dict[tuple[str, int], float] = {}
     with rig.ours("", *config) as ours:
         for region, writes in (("ca-central-1", 20), ("eu-west-2", 150), ("eu-west-3", 600)):

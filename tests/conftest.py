@@ -119,9 +119,13 @@ def reader(connect):
 
 
 @pytest.fixture
-def admin(connect):
+def admin(connect, wire):
     """An agent whose writes need neither a dry run nor an approval."""
-    return connect(mode="full", dryRunPolicy="optional")
+    agent = connect(mode="full", dryRunPolicy="optional")
+    # The first write asks who we are, which tests of what is sent should not have to allow for.
+    agent.status()
+    wire.sent.clear()
+    return agent
 
 
 @pytest.fixture

@@ -8,10 +8,12 @@ from argparse import Namespace
 from contextlib import closing
 from typing import Any
 
+from cloud_pilot import jsontext
 from cloud_pilot.changes.model import Change, Plan
-from cloud_pilot.changes.views import summary
+from cloud_pilot.changes.views import shortened, summary
 from cloud_pilot.config.load import load
 from cloud_pilot.errors import RefusedError
+from cloud_pilot.gate.masking import MASK
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.tools.standing import standing
 from mcp_edge.cli import display
@@ -19,7 +21,7 @@ from mcp_edge.cli.change_text import call_line, impact_lines, summary_lines
 from mcp_edge.cli.terminal import local_caller, say
 
 # The server that asked gets this long to start the change, since it is sure to have the right credentials.
-_SERVERS_TURN_SECONDS = 1.5
+_SERVERS_TURN_SECONDS = 2.5
 
 
 def approve(options: Namespace) -> int:
@@ -76,6 +78,9 @@ def _show(change: Change, plan: Plan) -> None:
         lines.append(f"Ticket, as the agent gave it: {json.dumps(change.ticket, ensure_ascii=False)}")
     lines += [f"Account {name} is {number}." for name, number in plan.account_ids.items()]
     lines += summary_lines(totals)
+    if masked := sum(jsontext.dumps(view["params"]).count(MASK) for view in views):
+        lines.append(f"Values that are masked here, and will be sent as the agent gave them: {masked}")
+    lines += [f"The dry run warned: {json.dumps(warning, ensure_ascii=False)}" for warning in plan.warnings]
     lines.append(f"Expires in {max(change.until - time.time(), 0) / 60:.0f} min.")
     say("\n".join(lines), aside=True)
 
@@ -90,6 +95,16 @@ def _step(view: dict[str, Any]) -> None:
 
 def _params(view: dict[str, Any]) -> str:
     # As JSON, in which nothing that the agent wrote can start a line of its own.
-    text = json.dumps(view["params"], ensure_ascii=False)
-    text = text if len(text) < 110 else json.dumps(view["params"], indent=2, ensure_ascii=False)
+    params = _without_binary(view["params"])
+    text = json.dumps(params, ensure_ascii=False)
+    text = text if len(text) < 110 else json.dumps(params, indent=2, ensure_ascii=False)
     return textwrap.indent(text, "  | ")
+
+
+def _without_binary(value: Any) -> Any:
+    """Pages of base64 say nothing to a person, and would scroll the other steps away."""
+    if isinstance(value, dict):
+        if value.keys() == {jsontext.BASE64_KEY}:
+            return shortened(value)
+        return {key: _without_binary(item) for key, item in value.items()}
+    return [_without_binary(item) for item in value] if isinstance(value, list) else value

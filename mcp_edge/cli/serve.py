@@ -86,5 +86,6 @@ def _keep_house(pilot: Pilot) -> None:
         try:
             pilot.parts.audit.seal()
             pilot.parts.stores.records.sweep()
+            pilot.parts.large_results.sweep()
         except PilotError as error:
             log.error("%s", error)

@@ -33,7 +33,7 @@ class Deadline:
     def error(self) -> PilotError:
         """Why the work had to end."""
         return self._reason or LimitError(
-            f"Stopped at the time limit of {self.seconds:g} s. Narrow the work, or split it over several calls.",
+            f"Stopped at the time limit of {self.seconds:g} s. Narrow the work, split it, or raise sandbox.timeoutMs.",
             code="timeout",
         )
 

@@ -58,7 +58,7 @@ class Parts:
     def large_results(self) -> LargeResults:
         from cloud_pilot.tools.large_results import LargeResults
 
-        return LargeResults(self.stores.records, self.stores.blobs)
+        return LargeResults(self.stores)
 
     @_Part
     def gate(self) -> Gate:

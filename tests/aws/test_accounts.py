@@ -28,9 +28,9 @@ def credentials_file(tmp_path, monkeypatch):
 
 
 def test_a_role_is_assumed_once_in_the_callers_name(connect, wire):
-    agent = connect(caller="key:ana", providers=[{}, {**PROD, "externalId": "shared-word"}])
+    agent = connect(caller="local:ana", providers=[{}, {**PROD, "externalId": "shared-word"}])
     for account in ("prod", "PROD", "111122223333"):
-        assert whoami(agent, account=account) == "arn:aws:sts::111122223333:assumed-role/pilot/cloud-pilot-key-ana"
+        assert whoami(agent, account=account) == "arn:aws:sts::111122223333:assumed-role/pilot/cloud-pilot-local-ana"
     assert wire.actions() == ["AssumeRole", *["GetCallerIdentity"] * 3]
     assert wire.sent[0].form["ExternalId"] == "shared-word"
     assert ":123456789012:" in whoami(agent) == whoami(agent, account="123456789012")

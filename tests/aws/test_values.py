@@ -113,7 +113,7 @@ def test_a_policy_that_was_read_can_be_written_back(admin, aws, wire):
 )
 def test_user_data_is_sent_as_the_api_reference_describes_it(admin, wire, service, action, params):
     admin.execute(service=service, action=action, params={**params, "UserData": "ZWNobyBoaQ=="})
-    assert wire.sent[0].form["UserData"] == "ZWNobyBoaQ=="
+    assert next(sent for sent in wire.sent if sent.action == action).form["UserData"] == "ZWNobyBoaQ=="
 
 
 @pytest.mark.parametrize(

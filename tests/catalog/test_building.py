@@ -92,6 +92,8 @@ def test_the_model_holds_a_rest_operation_with_a_nested_recursive_body(tmp_path)
         path="/groups/{group}/rules",
         paging=Paging(["$skipToken"], ["nextLink"], ["value"]),
         binding={"apiVersion": "2026-01-01"},
+        leftovers=[],
+        failures=[],
     )
     spec = ServiceSpec(Service("Example.Network", "Network", binding={"endpoints": {}}), [operation], shapes)
     compile_catalog(tmp_path / "c", "aws", [spec], source="test", fingerprint="")

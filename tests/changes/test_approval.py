@@ -153,3 +153,35 @@ def test_the_webhook_hears_of_each_turn_and_its_failure_loses_nothing(connect, p
     receiver.intercept = lambda sent: (410, {}, b"")
     asked = agent.execute(**delete_bucket("bbb"))
     assert (asked["status"], "webhook" in asked["warnings"][0]) == ("needs_approval", True)
+
+
+def test_the_approvers_own_configuration_neither_lifts_the_second_person_rule_nor_uses_a_change_up(
+    configure, cli, person, buckets
+):
+    def ask(name):
+        return json.loads(
+            cli("execute", "s3", "DeleteBucket", "--params", json.dumps({"Bucket": name}), "--json").stdout
+        )["id"]
+
+    configure(mode="read-write", config={"approvals": {"secondPerson": True}})
+    strict = ask("aaa")
+    configure(mode="read-write")
+    plain = ask("bbb")
+    assert "someone other than the requester" in person(strict)[1]
+    configure(mode="read-only")
+    person(plain)
+    assert json.loads(cli("status", plain, "--json").stdout)["error"]["code"] == "not_started"
+    configure(mode="read-write")
+    assert (cli("execute", "--change", plain).returncode, buckets()) == (0, ["aaa"])
+
+
+def test_the_approver_is_told_what_is_hidden_a_late_ticket_and_an_earlier_rejection(agent, cli, person):
+    params = {"DocumentName": "AWS-RunShellScript", "Parameters": {"commands": ['export DB_PASSWORD="$(touch x)"']}}
+    command = {"service": "ssm", "action": "SendCommand", "params": params}
+    cli("reject", agent.execute(**command)["id"])
+    change = agent.execute(**command)["id"]
+    agent.execute(change=change, ticket="CHG-9")
+    assert "not attached" in agent.execute(change=change, ticket="CHG-10")["warnings"][0]
+    screen = person(change, "n")[1]
+    for shown in ("may be code that cannot be shown", "as the agent gave them: 1", "CHG-9", "rejected the same change"):
+        assert shown in screen

@@ -8,6 +8,7 @@ from cloud_pilot.catalog.placeholders import PLACEHOLDER, bind, pretend_output
 from cloud_pilot.gate.masking import MASK
 from tests.harness.agent import ok, refused
 from tests.harness.scripts import script, through_the_gate
+from tests.harness.wire import xml_error
 
 NETWORK = script("""
     const {VpcId} = (await call("ec2:CreateVpc", {CidrBlock: "10.9.0.0/16"})).Vpc;
@@ -171,3 +172,88 @@ def test_every_placeholder_of_every_write_binds_to_its_own_place(catalog):
             output = pretend_output(1, catalog.operation(service, entry.name), catalog.shapes(service), {}, MASK)
             assert all(PLACEHOLDER.fullmatch(leaf) for leaf in leaves(output) if "{{" in str(leaf)), entry
             assert bind(output, {1: output}.get) == output, entry
+
+
+class TestADestructiveStepNeedsTheStepsBeforeIt:
+    BACK_UP_AND_DELETE = """await Promise.all((await call("ec2:DescribeVolumes")).Volumes.map(async ({VolumeId}) => {
+        const ec2 = (action, params) => sdk.request({service: "ec2", action, params});
+        const tagged = await ec2("CreateTags", {Resources: [VolumeId], Tags: [{Key: "a", Value: "b"}]});
+        const made = SKIP && !tagged.dryRun ? {} : await ec2("CreateSnapshot", {VolumeId});
+        if (made.success) await sdk.wait({service: "ec2", waiter: "SnapshotCompleted", params: {SnapshotIds: [made.data.SnapshotId]}, timeoutMs: 100});
+        await ec2("DeleteVolume", {VolumeId});
+    }))"""
+
+    @pytest.fixture
+    def volumes(self, aws, wire):
+        for _ in range(3):
+            aws("ec2").create_volume(AvailabilityZone="us-east-1a", Size=1)
+        return lambda: [volume["VolumeId"] for volume in aws("ec2").describe_volumes()["Volumes"]]
+
+    def run(self, agent, skip="false"):
+        return through_the_gate(agent, **script(self.BACK_UP_AND_DELETE.replace("SKIP", skip)))
+
+    def test_a_volume_whose_snapshot_failed_is_kept_and_the_others_go(self, unsupervised, volumes, wire):
+        unlucky = volumes()[0]
+        failing = {"Action": "CreateSnapshot", "VolumeId": unlucky}.items()
+        wire.intercept = lambda sent: (
+            xml_error("Refused", 400) if failing <= sent.form.items() and "DryRun" not in sent.form else None
+        )
+        assert (refused(self.run(unsupervised)), volumes()) == ("incomplete", [unlucky])
+
+    def test_so_is_one_whose_snapshot_did_not_complete(self, unsupervised, volumes, wire):
+        def pending(sent):
+            status, headers, body = sent.forward()
+            return status, headers, body.replace(b">completed<", b">pending<")
+
+        wire.intercept = pending
+        assert (refused(self.run(unsupervised)), len(volumes())) == ("incomplete", 3)
+
+    def test_a_script_cannot_show_a_snapshot_and_then_leave_it_out(self, unsupervised, volumes):
+        assert (refused(self.run(unsupervised, skip="true")), len(volumes())) == ("incomplete", 3)
+
+    def test_steps_asked_for_at_the_same_moment_still_run(self, unsupervised, volumes):
+        body = """await Promise.all((await call("ec2:DescribeVolumes")).Volumes.flatMap(({VolumeId}) => [
+            sdk.request({service: "ec2", action: "CreateSnapshot", params: {VolumeId}}), call("ec2:DeleteVolume", {VolumeId})]))"""
+        through_the_gate(unsupervised, **script(body))
+        assert volumes() == []
+
+
+def test_a_maps_known_keys_have_placeholders(unsupervised, aws):
+    body = """
+        const {TopicArn} = await call("sns:CreateTopic", {Name: "news"});
+        const {QueueUrl} = await call("sqs:CreateQueue", {QueueName: "inbox"});
+        const {Attributes} = await call("sqs:GetQueueAttributes", {QueueUrl, AttributeNames: ["QueueArn"]});
+        await call("sns:Subscribe", {TopicArn, Protocol: "sqs", Endpoint: Attributes.QueueArn});
+    """
+    ok(through_the_gate(unsupervised, **script(body)))
+    assert aws("sns").list_subscriptions()["Subscriptions"][0]["Endpoint"].endswith(":inbox")
+
+
+def test_the_preview_shows_what_a_placeholder_really_stands_for(unsupervised, aws):
+    aws("sqs").create_queue(QueueName="orders")
+    body = """const {QueueUrl} = await call("sqs:CreateQueue", {QueueName: "orders"});
+        await call("sqs:DeleteQueue", {QueueUrl});
+        const [{VpcId}] = (await call("ec2:DescribeVpcs", {Filters: [{Name: "tag:env", Values: [QueueUrl, "prod"]}]})).Vpcs;
+        const [{SubnetId}] = (await call("ec2:DescribeSubnets", {Filters: [{Name: "vpc-id", Values: [VpcId]}]})).Subnets;
+        await call("ec2:DeleteSubnet", {SubnetId});"""
+    create, delete, subnet = (change["impact"] for change in unsupervised.execute(**script(body))["changes"])
+    assert (create["reversible"], "already exists" in create["warnings"][0]) == (False, True)
+    assert any("already exists" in warning for warning in delete["warnings"])
+    assert [lookup["operation"] for lookup in subnet["lookups"]] == ["DescribeVpcs", "DescribeSubnets"]
+
+
+def test_reading_by_name_what_is_not_made_yet_is_explained_and_waits_can_repeat(unsupervised):
+    create = 'await call("iam:CreateUser", {UserName: "ana"});'
+    failed = unsupervised.execute(**script(create + 'await call("iam:GetUser", {UserName: "ana"})'))
+    assert any("A dry run makes nothing" in warning for warning in failed["warnings"])
+    waits = (
+        'for (let n = 0; n < 8; n++) await sdk.wait({service: "iam", waiter: "UserExists", params: {UserName: "ana"}})'
+    )
+    ok(through_the_gate(unsupervised, **script(create + waits)))
+
+
+def test_a_previewed_script_has_time_for_the_waits_that_its_preview_skipped(unsupervised, monkeypatch):
+    monkeypatch.setattr("cloud_pilot.tools.execution._USUAL_SECONDS", 3)
+    body = 'const {VpcId} = (await call("ec2:CreateVpc", {CidrBlock: "10.0.0.0/16"})).Vpc; if (VpcId.startsWith("vpc-")) await sleep(3200)'
+    unsupervised.read("ec2", "DescribeVpcs")
+    ok(through_the_gate(unsupervised, **script(body)))

@@ -217,3 +217,27 @@ def test_the_products_own_stores_are_out_of_reach(connect, aws, wire, monkeypatc
     agent = connect(mode="full", dryRunPolicy="optional", config={"store": create_stores(aws, wire, monkeypatch)})
     assert refused(agent.query(service="dynamodb", action="Scan", params={"TableName": TABLE})) == "own_resource"
     assert refused(agent.execute(**delete_bucket(BUCKET))) == "own_resource"
+
+
+def test_a_resent_call_does_not_use_up_an_older_preview(agent, wire):
+    agent.execute(**make_queue("jobs"), dryRun=True)
+    agent.execute(**make_queue("jobs"), dryRun=True)
+    assert [agent.execute(**make_queue("jobs"))["status"] for _ in range(3)] == ["ok", "needs_dry_run", "needs_dry_run"]
+
+
+def test_a_script_that_is_revised_after_needs_dry_run_gets_another_preview(agent, queues, buckets):
+    agent.execute(**all_of(make_queue("one"), make_queue("two")))
+    revised = agent.execute(**all_of(make_queue("one"), delete_bucket("aaa")))
+    assert (revised["status"], len(revised["changes"]), queues()) == ("needs_approval", 2, [])
+
+
+@pytest.mark.parametrize("wrong", [GATEWAY, {**GATEWAY, "action": "CreateGateway"}, make_queue("a", Name="b")])
+def test_a_preview_in_which_a_write_fails_leaves_nothing_to_run(agent, wire, wrong):
+    wire.intercept = lambda sent: xml_error("UnauthorizedOperation", 403) if "DryRun" in sent.form else None
+    result = agent.execute(**all_of(make_queue("jobs"), wrong))
+    assert (refused(result), "id" in result) == ("dry_run_failed", False)
+
+
+def test_a_large_result_is_not_readable_at_rest(reader, home):
+    assert reader.query(code="return 'canary-at-rest '.repeat(9000)")["cursor"]
+    assert not any(b"canary-at-rest" in path.read_bytes() for path in home.rglob("*") if path.is_file())

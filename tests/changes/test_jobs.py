@@ -82,9 +82,12 @@ def test_a_run_that_was_given_up_for_dead_writes_nothing_more(admin, queues, mon
 
 
 @pytest.mark.parametrize("broken", ["audit.jsonl", "records.sqlite"])
-def test_a_broken_audit_log_or_store_means_zero_writes(admin, home, wire, broken):
+def test_a_broken_audit_log_or_store_means_zero_writes(connect, home, wire, broken):
     (home / broken).mkdir()
-    assert refused(admin.execute(**make_queue("jobs"))) in ("audit_unavailable", "store_unavailable")
+    assert refused(connect(mode="full", dryRunPolicy="optional").execute(**make_queue("jobs"))) in (
+        "audit_unavailable",
+        "store_unavailable",
+    )
     assert "CreateQueue" not in wire.actions()
 
 

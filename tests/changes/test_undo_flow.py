@@ -134,3 +134,10 @@ class TestSecrets:
         for _ in range(2):
             assert "masked_value" in unsupervised.execute(**script(body))["error"]["message"]
         assert variables() == {"DB": CANARY}
+
+
+def test_a_target_that_is_already_gone_does_not_hold_up_the_rest(admin, aws, queues):
+    done = admin.execute(**all_of(make_queue("one"), make_queue("two")))
+    aws("sqs").delete_queue(QueueUrl=done["changes"][1]["ids"]["QueueUrl"])
+    undone = admin.execute(undo=done["id"])
+    assert (undone["status"], queues(), "already gone" in undone["warnings"][0]) == ("ok", [], True)

@@ -46,11 +46,15 @@ def test_cors_opens_to_the_listed_origins_only(http):
 
 
 def test_the_rate_limit_is_per_caller_and_ignores_forwarded_addresses(http):
-    address = http(apiKeys=[{"name": "ana", "key": "a"}, {"name": "bob", "key": "b"}], rateLimitPerMinute=3)
-    for key, usual in (("guess", 401), ("a", 200), ("b", 200)):
+    address = http(
+        apiKeys=[{"name": "ana", "key": "a"}, {"name": "bob", "key": "b"}, {"name": "cy", "key": "c"}],
+        rateLimitPerMinute=3,
+    )
+    for key, usual in (("a", 200), ("b", 200), ("guess", 401)):
         replies = [post(address, {"X-API-Key": key, "X-Forwarded-For": f"127.0.0.{n + 2}"}) for n in range(4)]
         assert [reply.status_code for reply in replies] == [usual] * 3 + [429]
         assert 1 <= int(replies[-1].headers["retry-after"]) <= 60
+    assert post(address, {"X-API-Key": "c"}).status_code == 429, "guessing on must not reveal a right key"
     assert httpx2.get(f"{address}/health").is_success
 
 

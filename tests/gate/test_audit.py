@@ -30,7 +30,7 @@ def test_every_search_call_and_refusal_is_recorded(reader, audit, home):
 
 def test_a_writes_intent_is_recorded_before_it_is_sent(admin, wire, audit):
     seen = []
-    wire.intercept = lambda sent: seen.extend(record["outcome"] for record in audit(event="call"))
+    wire.intercept = lambda sent: seen.extend(each["outcome"] for each in audit(operation=sent.action))
     admin.execute(**CREATE)
     assert seen == ["intent"]
     assert [record["outcome"] for record in audit(event="call")] == ["intent", "ok"]

@@ -78,7 +78,7 @@ class FaultyGuest:
 )
 def test_the_host_refuses_a_report_that_the_bridge_would_not_write(host, line):
     with pytest.raises(ScriptError, match="unable to report"):
-        Run(FaultyGuest(line + b'\n["idle",null]\n'), "", host, Deadline(60)).finish(b"")
+        Run(FaultyGuest(line + b'\n["idle",null]\n'), "", host, Deadline(60), in_order=False).finish(b"")
     assert host.calls == []
 
 

@@ -12,7 +12,7 @@ from tests.harness.scripts import script
 @dataclass
 class Undone:
     refusals: list[str]
-    """Why the undo was refused. If there is any, nothing was run."""
+    """Why the undo was refused, or left a write alone."""
     cannot: str
 
 
@@ -44,7 +44,8 @@ def do_and_undo(agent, writes, between):
     code = undone.get("error", {}).get("code")
     assert code in (None, "later_change", "nothing_to_undo"), undone
     cannot = " ".join(change["cannotUndo"] for change in done["changes"] if "cannotUndo" in change)
-    return Undone([undone["error"]["message"]] if code == "later_change" else [], cannot)
+    gone = [warning for warning in undone.get("warnings", ()) if "already gone" in warning]
+    return Undone([undone["error"]["message"]] if code == "later_change" else gone, cannot)
 
 
 def _run(agent, **arguments):

@@ -104,9 +104,9 @@ def test_reads_that_lag_or_reword_a_write_are_not_taken_for_a_later_change(catal
     recipe = Recipe(catalog, catalog.operation("s3", "PutBucketPolicy"), {"Bucket": "b", "Policy": new})
     reversal = recipe.after(recipe.before(showing(old)), {}, showing(old))
     assert reversal.steps[0]["params"]["Policy"] == old
-    assert later_changes(catalog, [reversal], showing(old)) == []
-    assert later_changes(catalog, [reversal], showing(reworded)) == []
-    assert later_changes(catalog, [reversal], showing(policy("s3:Put*"))) != []
+    assert later_changes(catalog, [reversal], showing(old)).changed == []
+    assert later_changes(catalog, [reversal], showing(reworded)).changed == []
+    assert later_changes(catalog, [reversal], showing(policy("s3:Put*"))).changed != []
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,7 @@ class Shape(NamedTuple):
     item: str = ""
     """The shape of a list's items or a map's values."""
     enum: Sequence[str] = ()
+    """The values that it can have, or a map's keys."""
 
 
 Shapes = Callable[[str], Shape]

@@ -9,6 +9,7 @@ from cloud_pilot.catalog.model import Operation, Shapes
 
 PLACEHOLDER = re.compile(r"\{\{pending:(\d{1,9})((?:\.\w+|\[\d{1,4}\])+)\}\}", re.ASCII)
 
+_WORD = re.compile(r"\w+", re.ASCII)
 _PART = re.compile(r"\.(\w+)|\[(\d+)\]")
 # A script that checks these must find that all went well, and that there is no further page.
 _TROUBLE = re.compile(r"error|fail|unsuccessful|unprocessed|rejected|truncated|^next|marker$|lastevaluated", re.I)
@@ -46,10 +47,12 @@ def pretend_output(step: int, operation: Operation, shapes: Shapes, params: Mapp
 
     def fill(name: str, path: str, inside: tuple[str, ...]) -> Any:
         shape = shapes(name)
+        if shape.kind in ("object", "map", "list") and (name in inside or len(inside) > _DEPTH):
+            return [] if shape.kind == "list" else {}
         if shape.kind == "map":
-            return {}
-        if shape.kind in ("object", "list") and (name in inside or len(inside) > _DEPTH):
-            return {} if shape.kind == "object" else []
+            return {
+                key: fill(shape.item, f"{path}.{key}", (*inside, name)) for key in shape.enum if _WORD.fullmatch(key)
+            }
         if shape.kind == "list":
             count = items if len(inside) == 1 else 1
             return [fill(shape.item, f"{path}[{index}]", (*inside, name)) for index in range(count)]

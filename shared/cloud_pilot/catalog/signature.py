@@ -38,7 +38,7 @@ def returns(operation: Operation, shapes: Shapes) -> str:
 
 
 def _inline(shape: Shape, shapes: Shapes, depth: int) -> str:
-    if shape.enum:
+    if shape.enum and shape.kind != "map":
         return _some(list(shape.enum), 5 if depth > 1 else 3, "|")
     if shape.kind == "list":
         item = shapes(shape.item)

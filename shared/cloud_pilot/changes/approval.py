@@ -24,7 +24,13 @@ class Approval:
 
     def request(self, change: Change, plan: Plan, ticket: str) -> tuple[Change, str]:
         until = time.time() + self._config.expiry_seconds
-        asked = self._ledger.move(change, state="awaiting", until=until, ticket=change.ticket or ticket)
+        asked = self._ledger.move(
+            change,
+            state="awaiting",
+            until=until,
+            ticket=change.ticket or ticket,
+            second_person=self._config.second_person,
+        )
         if asked is None:
             return self._ledger.get(change.id, None), ""
         self._ledger.record(asked, "requested")
@@ -34,7 +40,7 @@ class Approval:
     def awaiting(self, change_id: str, approver: str) -> Change:
         """The change, if this person may approve it now."""
         change = self._undecided(change_id)
-        if self._config.second_person and _person(approver) == _person(change.owner):
+        if (change.second_person or self._config.second_person) and _person(approver) == _person(change.owner):
             raise RefusedError(
                 "approvals.secondPerson is on, so someone other than the requester has to approve this.",
                 code="second_person",

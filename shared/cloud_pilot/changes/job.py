@@ -43,7 +43,9 @@ class Job:
             ledger, ticket = self._ledger(), previewed.ticket or self._run.tags.get("ticket", "")
             if self.change:
                 taken = ledger.move(previewed, state="finished", ran_as=self.change.id, ticket=ticket)
-            elif taken := ledger.move(previewed, state="running", until=time.time() + LEASE_SECONDS, ticket=ticket):
+            elif taken := ledger.move(
+                previewed, state="running", until=time.time() + LEASE_SECONDS, ticket=ticket, reason=""
+            ):
                 self._hold(taken)
             if taken:
                 self._run.tags.update({**tags(taken), "change": taken.ran_as or taken.id})

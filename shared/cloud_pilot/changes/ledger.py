@@ -76,10 +76,10 @@ class Ledger:
         return self._existing(dict.fromkeys([*ids, *(offer.id for offer in self.offers(owner))]), owner)
 
     def offer(self, owner: str, offer: Offer) -> None:
-        self._put(f"previews/{owner}", offer.id, vars(offer), self._longest_open)
+        self._put(f"previews/{owner}", f"{offer.program}/{offer.id}", vars(offer), self._longest_open)
 
-    def offers(self, owner: str) -> list[Offer]:
-        return [Offer(**_value(record)) for record in self._records.scan(f"previews/{owner}")]
+    def offers(self, owner: str, program: str = "") -> list[Offer]:
+        return [Offer(**_value(record)) for record in self._records.scan(f"previews/{owner}", prefix=program)]
 
     def offered(self, offers: Iterable[Offer], owner: str) -> list[Change]:
         """Their changes, newest first."""

@@ -34,9 +34,12 @@ class Change:
     ticket: str = ""
     approver: str = ""
     reason: str = ""
+    """Why it was rejected, or why it could not start once approved."""
     ran_as: str = ""
     """The change or job as a part of which it ran."""
     undone_by: str = ""
+    second_person: bool = False
+    """As the requester's configuration had it, whatever the approver's says."""
     version: str | None = None
 
 
@@ -96,6 +99,10 @@ class Plan:
     reads: dict[str, list[str]]
     steps: list[Step]
     account_ids: dict[str, str]
+    warnings: list[str]
+    """What the dry run warned of, for the approver."""
+    hidden: list[str]
+    """Secrets among the steps' parameters that only their origin gives away."""
 
     @property
     def writes(self) -> list[Step]:

@@ -1,13 +1,15 @@
 """The dry run: each write is validated, assessed and noted, and answered with placeholders."""
 
+import re
 import threading
 from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from cloud_pilot.catalog.placeholders import pretend_output, steps_named
-from cloud_pilot.changes.model import Step, key_of, plain, where_of
+from cloud_pilot.changes.model import Plan, Program, Step, key_of, plain, where_of
 from cloud_pilot.changes.observer import Observer, recipe_for, target_state
+from cloud_pilot.changes.recording import Recording
 from cloud_pilot.changes.views import call_view, shortened
 from cloud_pilot.errors import CloudError, InputError, PilotError, ScriptError
 from cloud_pilot.gate.admission import Admitted
@@ -16,9 +18,11 @@ from cloud_pilot.gate.masking import MASK
 from cloud_pilot.gate.request import Answer
 from cloud_pilot.gate.run import Run
 from cloud_pilot.impact.assess import assess
+from cloud_pilot.sandbox.script import Replay
 from cloud_pilot.undo.recipe import Recipe
 
 _MOST_POLLS = 4
+_CODE = re.compile(r"\$\(|`|\n.|[;|&]\s|^IyE")  # The last is `#!` in base64.
 
 
 class Preview:
@@ -31,6 +35,7 @@ class Preview:
         self._numbered = 0
         self._steps: dict[int, Step] = {}
         self._polls: Counter[str] = Counter()
+        self._existing: set[int] = set()
         self.account_ids: dict[str, str] = {}
         self.needs_approval = False
         self.tracked = False
@@ -40,12 +45,26 @@ class Preview:
     def steps(self) -> list[Step]:
         return [step for _, step in sorted(self._steps.items())]
 
+    def plan(self, program: Program, replay: Replay, recording: Recording) -> Plan:
+        seed, run = replay.seed.hex(), self._run
+        return Plan(
+            program,
+            seed,
+            replay.start_ms,
+            recording.frozen(),
+            self.steps,
+            self.account_ids,
+            run.warnings(),
+            sorted(run.hidden),
+        )
+
     def write(self, admitted: Admitted) -> Answer:
         gate, run, account = self._gate, self._run, admitted.call.actor.account
         needs_approval = admitted.policy.needs_approval(admitted.access)
         # An approver is always shown the whole picture.
         thorough = needs_approval or admitted.policy.account.dry_run_policy != "disabled"
         number, lookups = self._number(), self._lookups(admitted)
+        self._polls.clear()
         view: dict[str, Any] = {"step": number, **call_view(admitted)}
         state = ""
         if thorough:
@@ -53,7 +72,9 @@ class Preview:
             recipe = recipe_for(gate, admitted)
             view["impact"] = _impact(admitted, recipe, lookups)
             if not admitted.pending:
-                state = self._observe(admitted, recipe, view["impact"])
+                state = self._observe(admitted, recipe, number, view["impact"])
+            elif existing := sorted(steps_named(admitted.call.params) & self._existing):
+                view["impact"]["warnings"].append(f"It acts on what step {existing[0]} names, which already exists.")
             self.account_ids[account.name] = gate.accounts.true_id(account, run)
         else:
             gate.validate(admitted, run, ask_cloud=False)
@@ -68,7 +89,6 @@ class Preview:
 
     def read(self, admitted: Admitted) -> Answer:
         """For a read that cannot be answered before the writes are made."""
-        self._lookups(admitted)
         with self._lock:
             self._polls[key := key_of(admitted)] += 1
         if self._polls[key] > _MOST_POLLS:
@@ -77,6 +97,10 @@ class Preview:
             )
             self._run.deadline.stop(error)
             raise error
+        return self.wait(admitted)
+
+    def wait(self, admitted: Admitted) -> Answer:
+        self._lookups(admitted)
         self._gate.record(admitted.facts, self._run, "previewed")
         return self._note(admitted, self._number(), call_view(admitted), "")
 
@@ -86,13 +110,18 @@ class Preview:
             return self._numbered
 
     def _lookups(self, admitted: Admitted) -> list[Step]:
-        """The reads from whose answers this call takes values."""
+        """The reads from whose answers this call takes values, and those from which they take theirs."""
         named = steps_named(admitted.call.params) if admitted.pending else set()
         if not named <= self._steps.keys():
             raise InputError(
                 "A placeholder is not from this run. Put the dependent steps in one script.", code="placeholder"
             )
-        return [self._steps[number] for number in sorted(named) if not self._steps[number].access.changes]
+        found: dict[int, Step] = {}
+        while named:
+            if not (step := self._steps[named.pop()]).access.changes and step.number not in found:
+                found[step.number] = step
+                named |= steps_named(step.params)
+        return [found[number] for number in sorted(found)]
 
     def _validate(self, admitted: Admitted, number: int) -> dict[str, Any]:
         try:
@@ -100,6 +129,7 @@ class Preview:
         except CloudError as error:
             # A later step may be wrong only until the steps before it have run.
             if number == 1 or error.status is None or admitted.adapter.is_denial(error):
+                self._run.rejected_writes = True
                 raise
             self._run.warn(
                 f"The cloud rejects step {number}, {admitted.action}, as things stand: {error}", kind=error.code
@@ -107,16 +137,16 @@ class Preview:
             return {"validated": False, "validationSource": "cloud", "error": error.as_json()}
         return {"validated": True, "validationSource": "cloud" if native else "spec"}
 
-    def _observe(self, admitted: Admitted, recipe: Recipe, impact: dict[str, Any]) -> str:
+    def _observe(self, admitted: Admitted, recipe: Recipe, number: int, impact: dict[str, Any]) -> str:
         try:
             before = recipe.before(Observer(self._gate, self._run, where_of(admitted)))
         except PilotError as error:
-            impact.pop("reverseAction", None)
-            impact.update(
-                reversible=False,
-                whyNot=f"Its target cannot be read ({error.code}), so a change to it goes unnoticed too.",
-            )
+            _irreversible(impact, f"Its target cannot be read ({error.code}), so a change to it goes unnoticed too.")
             return ""
+        if recipe.finds_existing(before):
+            self._existing.add(number)
+            _irreversible(impact, "It is not made by this call, so undo leaves it in place.")
+            impact["warnings"].append("This already exists: the call returns it, or fails, and makes nothing new.")
         return target_state(recipe, before)
 
     def _note(self, admitted: Admitted, number: int, view: dict[str, Any], state: str) -> Answer:
@@ -138,6 +168,11 @@ class Preview:
         return Answer(data, {"account": where.account, "region": where.region})
 
 
+def _irreversible(impact: dict[str, Any], why: str) -> None:
+    impact.pop("reverseAction", None)
+    impact.update(reversible=False, whyNot=why)
+
+
 def _impact(admitted: Admitted, recipe: Recipe, lookups: list[Step]) -> dict[str, Any]:
     call = admitted.call
     found = assess(call.actor.account.config.type, call.operation, call.params)
@@ -149,6 +184,10 @@ def _impact(admitted: Admitted, recipe: Recipe, lookups: list[Step]) -> dict[str
     if found.monthly_usd is not None or found.cost_basis:
         impact["cost"] = {"monthlyUsd": found.monthly_usd, "estimate": True, "basis": found.cost_basis}
     impact["warnings"] = list(found.warnings)
+    if any(_CODE.search(secret) for secret in admitted.secrets):
+        impact["warnings"].append(
+            "A masked value has line breaks or command syntax, so it may be code that cannot be shown."
+        )
     if lookups:
         impact["lookups"] = [{"step": step.number, **step.view} for step in lookups]
         impact["warnings"].append("It uses the answer of a read that is made only in the real run: check that read.")

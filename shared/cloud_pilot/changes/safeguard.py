@@ -2,40 +2,48 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
+from cloud_pilot.catalog.model import Access
+from cloud_pilot.changes.clearance import Clearance
 from cloud_pilot.changes.job import Job
-from cloud_pilot.changes.ledger import Ledger, Offer
+from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.matching import Matcher
-from cloud_pilot.changes.model import Plan, Step, key_of
-from cloud_pilot.changes.observer import Observer, check_account, recipe_for, stale, target_state
+from cloud_pilot.changes.model import Step, key_of
+from cloud_pilot.changes.prerequisites import Prerequisites
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.recording import Recording
 from cloud_pilot.changes.writer import Writer
-from cloud_pilot.errors import PilotError, RefusedError
+from cloud_pilot.errors import CloudError, PilotError, RefusedError
 from cloud_pilot.gate.admission import Admitted
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.request import Answer
 from cloud_pilot.gate.run import Run
 
-_CHECKS_AT_ONCE = 16
+_NO_DRY_RUN = "was not previewed with these parameters"
+
+
+class _Match(NamedTuple):
+    step: Step
+    matcher: Matcher
+    prerequisites: Prerequisites
 
 
 class Safeguard:
-    def __init__(self, gate: Gate, ledger: Ledger, run: Run, job: Job) -> None:
+    def __init__(self, gate: Gate, ledger: Ledger, run: Run, job: Job, *, may_borrow: bool = False) -> None:
+        """With `may_borrow`, a write may use up a dry run that the caller asked for with another script."""
         self._gate = gate
         self._ledger = ledger
         self._run = run
         self._job = job
+        self._may_borrow = may_borrow
         self._lock = threading.RLock()
         self._has_written = False
         self._frozen = False
         self._approved = False
+        self._plans: list[tuple[Matcher, Prerequisites]] = []
         self.before_first_write: Callable[[], None] | None = None
-        self.offers: list[Offer] = []
-        """The caller's open previews, whose writes a different script may make too."""
         self.recording = Recording({})
-        self.matchers: list[Matcher] = []
         self.preview: Preview | None = None
         self.writer = Writer(gate, ledger, run, job)
 
@@ -43,18 +51,84 @@ class Safeguard:
     def has_pretended(self) -> bool:
         return self.preview is not None and self._has_written
 
-    def follow(self, plan: Plan, *, approved: bool) -> None:
+    @property
+    def unmade(self) -> int:
+        """How many previewed writes the run has not asked for."""
+        return sum(len(matcher.unused) for matcher, _ in self._plans)
+
+    def follow(self, cleared: Clearance, *, approved: bool) -> None:
         """Makes this the real run of a plan: it gets the preview's reads, and may make no other write."""
         self._frozen, self._approved = True, approved
-        self.recording = Recording(plan.reads)
-        self._adopt(plan)
+        self.recording = Recording(cleared.plan.reads)
+        self._adopt(cleared)
 
     def call(self, admitted: Admitted) -> Answer:
-        return self._write(admitted) if admitted.access.changes else self._read(admitted)
+        if not admitted.access.changes:
+            return self._read(admitted)
+        with self._lock:
+            self._run.deadline.check()
+            match = None if self.preview else self._decide(admitted)
+            self._has_written = True
+        return self.preview.write(admitted) if self.preview else self._write(admitted, match)
 
-    def pretend_read(self, admitted: Admitted) -> Answer:
+    def pretend_wait(self, admitted: Admitted) -> Answer:
         assert self.preview
-        return self.preview.read(admitted)
+        return self.preview.wait(admitted)
+
+    def wait_failed(self, admitted: Admitted) -> None:
+        if match := self._match(admitted):
+            match.prerequisites.ended(match.step, succeeded=False)
+
+    def _decide(self, admitted: Admitted) -> _Match | None:
+        """Lets the write through, with its previewed step if it has one; or starts the dry run; or stops the run."""
+        self._gate.refuse_placeholders(admitted, self._run)
+        match = self._match(admitted)
+        lacking = self._lacking(admitted, match)
+        if lacking == _NO_DRY_RUN and self._may_borrow and not self._frozen and self._borrow(admitted):
+            match = self._match(admitted)
+            lacking = self._lacking(admitted, match)
+        if lacking and (self._has_written or self._frozen):
+            where = f"{admitted.call.actor.account.name}/{admitted.call.region}"
+            message = f"{admitted.action} in {where} {lacking}, so it was not sent and the script was stopped."
+            error = RefusedError(f"{message} Make a dry run of what is left to do.", code="not_previewed")
+            self._gate.stop(admitted, self._run, error)
+        if lacking:
+            self.preview = Preview(self._gate, self._run, asked_for=False)
+        elif self.before_first_write and not self._has_written:
+            self.before_first_write()
+        return match
+
+    def _lacking(self, admitted: Admitted, match: _Match | None) -> str:
+        policy, access = admitted.policy, admitted.access
+        if match and access is Access.DESTRUCTIVE and match.step.access is not access:
+            return "is destructive with its real values, and was not previewed as such"
+        if self._frozen and not match:
+            return _NO_DRY_RUN
+        if policy.needs_approval(access) and not self._approved:
+            return "needs an approval that this run does not have"
+        return _NO_DRY_RUN if policy.needs_dry_run(access) and not match else ""
+
+    def _write(self, admitted: Admitted, match: _Match | None) -> Answer:
+        if match is None:
+            return self.writer.write(admitted, None)
+        step, matcher, prerequisites = match
+        prerequisites.started(step)
+        if earlier := prerequisites.missing(step):
+            error = RefusedError(
+                f"Step {step.number}, {admitted.action}, was not sent, because step {earlier.number}, "
+                f"{earlier.service}:{earlier.operation}, came before it in the preview and has not succeeded.",
+                code="earlier_step_failed",
+            )
+            self._gate.refuse(admitted.facts, self._run, error)
+            raise error
+        try:
+            answer = self.writer.write(admitted, step)
+        except PilotError:
+            prerequisites.ended(step, succeeded=False)
+            raise
+        prerequisites.ended(step, succeeded=not answer.metadata.get("failures"))
+        matcher.answered(step, answer.data)
+        return answer
 
     def _read(self, admitted: Admitted) -> Answer:
         gate, run = self._gate, self._run
@@ -62,94 +136,38 @@ class Safeguard:
             return self.preview.read(admitted)
         if not self._frozen and not self._has_written:
             return self.recording.keep(admitted, lambda: gate.read(admitted, run))
-        answer = self.recording.replay(admitted) if self._frozen else None
-        answer = answer or gate.read(admitted, run)
-        if found := self._match(admitted):
-            found[0].answered(found[1], answer.data)
+        try:
+            answer = (self._frozen and self.recording.replay(admitted)) or gate.read(admitted, run)
+        except CloudError:
+            if self.preview:
+                run.warn(
+                    "A dry run makes nothing, so reading by name what an earlier step would make fails. "
+                    "Use that step's own answer, or sdk.wait, which a dry run answers with placeholders."
+                )
+            raise
+        if match := self._match(admitted):
+            match.matcher.answered(match.step, answer.data)
         return answer
 
-    def _write(self, admitted: Admitted) -> Answer:
-        policy, access = admitted.policy, admitted.access
-        found = None
-        with self._lock:
-            self._run.deadline.check()
-            if not self.preview:
-                self._gate.refuse_placeholders(admitted, self._run)
-                found = self._match(admitted)
-                unapproved = policy.needs_approval(access) and not (self._approved and found)
-                if not found and not unapproved and not self._frozen and policy.needs_dry_run(access):
-                    found = self._from_another_preview(admitted)
-                if unapproved or (not found and (self._frozen or policy.needs_dry_run(access))):
-                    if self._has_written or self._frozen:
-                        self.writer.stop(
-                            admitted,
-                            _not_previewed(admitted, needs_approval=bool(found) or (not self._frozen and unapproved)),
-                        )
-                    self.preview = Preview(self._gate, self._run, asked_for=False)
-            if self.before_first_write and not self.preview and not self._has_written:
-                self.before_first_write()
-            self._has_written = True
-        if self.preview:
-            return self.preview.write(admitted)
-        answer = self.writer.write(admitted, found and found[1])
-        if found:
-            found[0].answered(found[1], answer.data)
-        return answer
-
-    def _match(self, admitted: Admitted) -> tuple[Matcher, Step] | None:
-        key = key_of(admitted) if self.matchers else ""
-        return next(((each, step) for each in self.matchers if (step := each.take(key, admitted.occurrence))), None)
-
-    def _from_another_preview(self, admitted: Admitted) -> tuple[Matcher, Step] | None:
-        """Uses up an open preview that has this very write, and needs no approval."""
-        ledger, run = self._ledger, self._run
-        wanted = ledger.cipher.blind(run.caller, key_of(admitted))
-        for change in ledger.offered((offer for offer in self.offers if wanted in offer.writes), run.caller):
-            if change.state == "previewed":
-                plan = ledger.plan(change.id)
-                check_accounts(self._gate, run, plan)
-                if self._job.claim(change):
-                    try:
-                        self._adopt(plan)
-                    except PilotError as error:
-                        run.deadline.stop(error)
-                        raise
-                    return self._match(admitted)
+    def _match(self, admitted: Admitted) -> _Match | None:
+        key = key_of(admitted) if self._plans else ""
+        for matcher, prerequisites in self._plans:
+            if step := matcher.take(key, admitted.occurrence):
+                return _Match(step, matcher, prerequisites)
         return None
 
-    def _adopt(self, plan: Plan) -> None:
-        """Checks every step against policy and its target first, so that a refusal leaves nothing half done."""
-        gate, run = self._gate, self._run
-        admitted = [
-            (step, gate.admit(step.request(step.service, step.operation, step.params), run)) for step in plan.writes
-        ]
-        if watched := [pair for pair in admitted if pair[0].target_state]:
-            with ThreadPoolExecutor(_CHECKS_AT_ONCE) as threads:
-                list(threads.map(lambda pair: self._check_fresh(*pair), watched))
-        self.matchers = [*self.matchers, Matcher(plan, gate.library, run.deadline)]
+    def _borrow(self, admitted: Admitted) -> bool:
+        ledger, run = self._ledger, self._run
+        wanted = ledger.cipher.blind(run.caller, key_of(admitted))
+        for change in ledger.offered((each for each in ledger.offers(run.caller) if wanted in each.writes), run.caller):
+            if change.state == "previewed":
+                cleared = Clearance(self._gate, run, ledger.plan(change.id))
+                if not cleared.needs_approval and self._job.claim(change):
+                    self._adopt(cleared)
+                    return True
+        return False
 
-    def _check_fresh(self, step: Step, admitted: Admitted) -> None:
-        recipe = recipe_for(self._gate, admitted)
-        try:
-            before = recipe.before(Observer(self._gate, self._run, step))
-        except PilotError as error:
-            self._run.deadline.check()
-            self.writer.stop(admitted, stale(admitted, f"cannot be compared with the preview ({error.code})"))
-        if target_state(recipe, before) != step.target_state:
-            self.writer.stop(admitted, stale(admitted, "has changed since the preview"))
-
-
-def check_accounts(gate: Gate, run: Run, plan: Plan) -> None:
-    for step in {step.account: step for step in plan.writes if step.account in plan.account_ids}.values():
-        check_account(gate, run, step, plan.account_ids[step.account])
-
-
-def _not_previewed(admitted: Admitted, *, needs_approval: bool) -> RefusedError:
-    lacking = (
-        "needs an approval that this run does not have" if needs_approval else "was not previewed with these parameters"
-    )
-    return RefusedError(
-        f"{admitted.action} in {admitted.call.actor.account.name}/{admitted.call.region} {lacking}, so it was not sent "
-        "and the script was stopped. Make a dry run of what is left to do.",
-        code="not_previewed",
-    )
+    def _adopt(self, cleared: Clearance) -> None:
+        cleared.check_targets()
+        plan, deadline = cleared.plan, self._run.deadline
+        self._plans = [*self._plans, (Matcher(plan, self._gate.library, deadline), Prerequisites(plan, deadline))]

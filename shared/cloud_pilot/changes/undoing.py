@@ -14,7 +14,7 @@ from cloud_pilot.gate.run import Run
 from cloud_pilot.undo.recipe import Reversal, later_changes
 
 
-def undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tuple[Entry, str]]]:
+def _undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tuple[Entry, str]]]:
     """The change, and those of its writes that are still to be reversed. Their secrets are hidden from here on."""
     change = ledger.get(change_id, run.caller)
     change = ledger.get(change.ran_as, run.caller) if change.ran_as else change
@@ -36,11 +36,13 @@ def undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tup
 
 def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None:
     """Stops at the first failure. Asking again goes on from there."""
-    change, left = undoable(ledger, change_id, run)
+    change, left = _undoable(ledger, change_id, run)
     run.tags["undoes"] = change.id
     if change.undone_by and ledger.get(change.undone_by, None).state == "running":
         raise RefusedError(f"{change.undone_by} is undoing this change now. Ask status for it.", code="conflict")
-    _refuse_later_changes(gate, run, [entry for entry, _ in left])
+    gone = _check_later_changes(gate, run, [entry for entry, _ in left])
+    if not (left := [(entry, version) for entry, version in left if entry.rollback and entry.number not in gone]):
+        raise InputError(f"{change.id} has nothing left to undo: its targets are already gone.", code="nothing_to_undo")
     safeguard = run.safeguard
     assert safeguard
 
@@ -62,7 +64,7 @@ def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None
                     )
             elif not safeguard.has_pretended:
                 waiting.wait(gate, request, run, run.deadline.remaining(), 0)
-        if entry.rollback and not safeguard.has_pretended:
+        if not safeguard.has_pretended:
             ledger.save_entry(change.id, replace(entry, undone=True), replaces=version, durable=False)
 
 
@@ -74,15 +76,20 @@ def _why_lasting(entry: Entry) -> str:
     return f"{action}: {view['cannotUndo']}" if "cannotUndo" in view else ""
 
 
-def _refuse_later_changes(gate: Gate, run: Run, entries: list[Entry]) -> None:
+def _check_later_changes(gate: Gate, run: Run, entries: list[Entry]) -> set[int]:
+    """Raises if a target has changed since. Gives the numbers of the writes whose target no longer exists."""
     places: dict[Where, list[Entry]] = defaultdict(list)
     for entry in entries:
         places[Where(entry.provider, entry.account, entry.region)].append(entry)
-    found = []
+    found, gone = [], set()
     for where, there in places.items():
         check_account(gate, run, where, there[0].account_id)
         reversals = [Reversal(**entry.reversal) for entry in there if entry.reversal]
-        found += later_changes(gate.library.get(where.provider, run.deadline), reversals, Observer(gate, run, where))
+        later = later_changes(gate.library.get(where.provider, run.deadline), reversals, Observer(gate, run, where))
+        found += later.changed
+        for index, sentence in later.gone.items():
+            gone.add(there[index].number)
+            run.warn(f"Not undone: {sentence}")
     if found:
         more = f" And {len(found) - 5} more." * (len(found) > 5)
         raise RefusedError(
@@ -90,3 +97,4 @@ def _refuse_later_changes(gate: Gate, run: Run, entries: list[Entry]) -> None:
             "Undo the later change first, or make the steps of the change's rollback that are still right yourself.",
             code="later_change",
         )
+    return gone

@@ -18,7 +18,8 @@ _WARNING_BYTES = 300
 
 def call_view(admitted: Admitted) -> dict[str, Any]:
     """Masked, and whole: an approver sees every byte that is not a secret."""
-    return plain({key: admitted.facts[key] for key in (*_GROUP, "params")})  # type: ignore[no-any-return]
+    view: dict[str, Any] = plain({key: admitted.facts[key] for key in (*_GROUP, "params")})
+    return view
 
 
 def shortened(view: Any) -> Any:

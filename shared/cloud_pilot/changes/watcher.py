@@ -8,7 +8,7 @@ from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import Change
 from cloud_pilot.errors import NotFoundError, PilotError
 
-_POLL_SECONDS = 0.3
+_POLL_SECONDS = 0.7
 
 
 class Watcher:

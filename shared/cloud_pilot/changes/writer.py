@@ -3,7 +3,7 @@
 import logging
 import threading
 from dataclasses import replace
-from typing import Any, NoReturn
+from typing import Any
 
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
@@ -45,7 +45,7 @@ class Writer:
             scope = (where.account, where.region, admitted.call.operation.service)
             expected = step.target_state if step and not unread and scope not in self._written_to else ""
             if expected and target_state(recipe, before) != expected:
-                self.stop(admitted, stale(admitted, "has changed since the preview"))
+                gate.stop(admitted, run, stale(admitted, "has changed since the preview"))
             self._written_to.add(scope)
         run.deadline.check()
         change = self._job.open("chg")
@@ -68,12 +68,6 @@ class Writer:
         entry = self._described(entry, admitted, reversal, observer.secrets, unread)
         self._conclude(change.id, entry, version)
         return shown(answer, admitted, run)
-
-    def stop(self, admitted: Admitted, error: PilotError) -> NoReturn:
-        """Refuses this write and ends the run, since what follows it was not meant to run without it."""
-        self._run.deadline.stop(error)
-        self._gate.refuse(admitted.facts, self._run, error)
-        raise error
 
     def _described(
         self, entry: Entry, admitted: Admitted, reversal: Reversal, secrets: list[str], unread: str

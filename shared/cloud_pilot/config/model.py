@@ -10,6 +10,7 @@ Provider = Literal["aws", "azure", "gcp", "alibaba", "huawei"]
 Tool = Literal["search", "query", "execute", "status"]
 Mode = Literal["read-only", "read-write", "full"]
 
+LONGEST_SECONDS = 840
 _DAY = 86_400
 _ROLE_ARN = re.compile(r"arn:[\w-]+:iam::\d{12}:role/[\w+=,.@/-]+")
 _NAME = re.compile(r"\w[\w .@+-]{0,63}")
@@ -125,12 +126,15 @@ class Specs:
 @dataclass(frozen=True)
 class SandboxConfig:
     memory_limit_mb: int = 128
-    timeout_ms: int = 30_000
+    timeout_ms: int | None = None
     max_calls: int = 5_000
 
     def __post_init__(self) -> None:
         _require(8 <= self.memory_limit_mb <= 2048, "memoryLimitMB must be from 8 to 2048")
-        _require(1 <= self.timeout_ms <= 840_000, "timeoutMs must be from 1 to 840000 (14 minutes)")
+        _require(
+            self.timeout_ms is None or 1 <= self.timeout_ms <= LONGEST_SECONDS * 1000,
+            "timeoutMs must be from 1 to 840000 (14 minutes)",
+        )
         _require(self.max_calls > 0, "maxCalls must be at least 1")
 
 

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 from cloud_pilot.audit.log import AuditLog
 from cloud_pilot.catalog.library import Library
@@ -63,7 +63,16 @@ class Gate:
         return admitted
 
     def refuse(self, facts: dict[str, Any], run: Run, error: PilotError) -> None:
+        run.rejected_writes |= error.code == "unknown_operation" or (
+            error.code == "invalid_params" and facts.get("access") in ("write", "destructive")
+        )
         self.record(facts, run, "refused", error=error.as_json())
+
+    def stop(self, admitted: Admitted, run: Run, error: PilotError) -> NoReturn:
+        """Refuses a write and ends its run, since what follows it was not meant to run without it."""
+        run.deadline.stop(error)
+        self.refuse(admitted.facts, run, error)
+        raise error
 
     def read(self, admitted: Admitted, run: Run, *, reveal: bool = False) -> Answer:
         assert not admitted.access.changes

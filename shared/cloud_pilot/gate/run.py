@@ -30,7 +30,9 @@ class Safeguard(Protocol):
 
     def call(self, admitted: "Admitted") -> Answer: ...
 
-    def pretend_read(self, admitted: "Admitted") -> Answer: ...
+    def pretend_wait(self, admitted: "Admitted") -> Answer: ...
+
+    def wait_failed(self, admitted: "Admitted") -> None: ...
 
 
 class Run:
@@ -45,6 +47,8 @@ class Run:
         """What each audit record of the run carries: its change, ticket and approver."""
         self.hidden: set[str] = set()
         """Secret values that are masked wherever they turn up in this run's parameters."""
+        self.rejected_writes = False
+        """Whether a call that was, or may have been, a write turned out to be wrong."""
         self.changes: list[dict[str, Any]] = []
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()

@@ -7,6 +7,7 @@ from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.request import Answer, Request
 from cloud_pilot.gate.run import Run
 from cloud_pilot.gate.selection import selector
+from cloud_pilot.providers.contract import Waiter
 from cloud_pilot.spelling import did_you_mean, fold, quoted
 
 # The vendors' delays, often 15 s or more, suit long waits. Most are short, so polling starts quicker and slows to them.
@@ -27,8 +28,18 @@ def wait(gate: Gate, request: Request, run: Run, timeout: float, occurrence: int
     waiter = gate.accounts.adapter(provider).waiter(service.name, name)
     poll = replace(request, action=service.waiters[name], select=None)
     if run.safeguard and run.safeguard.has_pretended:
-        answer = run.safeguard.pretend_read(gate.admit(poll, run, occurrence))
+        answer = run.safeguard.pretend_wait(gate.admit(poll, run, occurrence))
         return replace(answer, data=select(answer.data))
+    try:
+        answer = _poll(gate, poll, waiter, name, run, timeout, occurrence)
+    except CloudError:
+        if run.safeguard:
+            run.safeguard.wait_failed(gate.admit(poll, run, occurrence))
+        raise
+    return replace(answer, data=select(answer.data))
+
+
+def _poll(gate: Gate, poll: Request, waiter: Waiter, name: str, run: Run, timeout: float, occurrence: int) -> Answer:
     give_up_at = max(run.deadline.remaining() - timeout, _SECONDS_TO_FINISH)
     delay = _FIRST_DELAY
     while True:
@@ -40,7 +51,7 @@ def wait(gate: Gate, request: Request, run: Run, timeout: float, occurrence: int
             if state is None:
                 raise
         if state == "success":
-            return replace(answer, data=select(answer.data))
+            return answer
         if state == "failure":
             raise CloudError(
                 f"The resource is in a state from which it cannot reach {name}. Call {poll.action} to see it.",

@@ -8,7 +8,6 @@ from cloud_pilot.config.model import Provider
 MAX_QUERY_LENGTH = 1_000
 MAX_HITS = 50
 MAX_TICKET_LENGTH = 200
-LONGEST_SECONDS = 840
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any
 
 from cloud_pilot.audit.log import AuditLog
 from cloud_pilot.changes.model import Program
-from cloud_pilot.config.model import SandboxConfig
+from cloud_pilot.config.model import LONGEST_SECONDS, SandboxConfig
 from cloud_pilot.errors import InputError, LimitError, PilotError
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.run import Run
@@ -20,6 +20,7 @@ from cloud_pilot.tools.arguments import Execute, Query
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.script_sdk import CALLS_AT_ONCE, ScriptSdk
 
+_USUAL_SECONDS = 30
 SCRIPTS_PER_CALLER = 16
 SCRIPTS_AT_ONCE = 64
 
@@ -44,9 +45,11 @@ class Execution:
         self._running: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def run(self, program: Program, run: Run, replay: Replay | None = None) -> Result:
-        seconds = self._config.timeout_ms / 1000
-        run.deadline.restart(seconds if program.code else max(seconds, run.deadline.seconds))
+    def run(self, program: Program, run: Run, replay: Replay | None = None, *, previewed: bool = False) -> Result:
+        # A script's waits take no time in its preview, and stopping its real run would leave a change half made.
+        usual = LONGEST_SECONDS if previewed and program.code else _USUAL_SECONDS
+        seconds = self._config.timeout_ms / 1000 if self._config.timeout_ms else usual
+        run.deadline.restart(seconds if program.code else max(seconds, _USUAL_SECONDS))
         try:
             if program.code:
                 return self._script(program, run, replay)

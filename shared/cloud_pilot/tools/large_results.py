@@ -1,14 +1,15 @@
 """Keeps a result that is over the cap, and serves it page by page to its owner."""
 
-import json
 import os
+import re
 import time
 from itertools import accumulate
 from typing import Any
 
 from cloud_pilot import jsontext
+from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.errors import InputError, LimitError, NotFoundError, PilotError
-from cloud_pilot.store.ports import Blobs, Records
+from cloud_pilot.store.stores import Stores
 from cloud_pilot.tools.envelope import MAX_BYTES, Result
 from cloud_pilot.tools.splitting import join, split
 
@@ -16,14 +17,16 @@ KEEP_SECONDS = 3_600
 FORMAT = 1
 # What can be large. The rest of a result is bounded, and all of it is on the first page.
 _PAGED = ("changes", "rollback", "results", "result", "logs")
+_HANDLE = re.compile(r"res_[0-9a-f]{24}")
 _PAGING_BYTES = 1_000
 _SWEEP_SECONDS = 600
 
 
 class LargeResults:
-    def __init__(self, records: Records, blobs: Blobs) -> None:
-        self._records = records
-        self._blobs = blobs
+    def __init__(self, stores: Stores) -> None:
+        self._records = stores.records
+        self._blobs = stores.blobs
+        self._cipher = Cipher(stores)
         self._swept = 0.0
 
     def first_page(self, result: Result, size: int, owner: str) -> Result:
@@ -38,8 +41,8 @@ class LargeResults:
                 *warnings,
                 "The result has keys too long, or nests too deeply, to be paged, so it is given as JSON text.",
             ]
-        lines = [jsontext.encode(page) for page in pages]
         handle = f"res_{os.urandom(12).hex()}"
+        lines = [self._cipher.seal(handle, page).encode() for page in pages]
         stored = {
             "v": FORMAT,
             "blob": f"results/{int(time.time()) + KEEP_SECONDS}-{handle}",
@@ -48,7 +51,7 @@ class LargeResults:
         }
         page = _page(head.get("id", handle), handle, stored, 1, *pages[0])
         try:
-            self._sweep()
+            self.sweep()
             self._blobs.put(str(stored["blob"]), b"".join(lines))
             self._records.put(_group(owner), handle, stored, ttl=KEEP_SECONDS, replaces=None)
         except PilotError as error:
@@ -65,15 +68,18 @@ class LargeResults:
     def page(self, name: str, cursor: str, owner: str) -> Result:
         """`name` is the result's own handle, or the id of its change, in which case the cursor has the handle."""
         handle, _, cursor = cursor.rpartition(":")
-        handle = (handle or name)[:64]
-        record = self._records.get(_group(owner), handle)
+        handle = handle or name
+        record = self._records.get(_group(owner), handle) if _HANDLE.fullmatch(handle) else None
         if record:
             offsets = record.value["offsets"]
             number = int(cursor) if cursor.isdecimal() and len(cursor) < 9 else 0 if cursor else 1
             if not 1 <= number < len(offsets):
                 raise InputError(f"That is not a cursor of this result, whose pages are 1 to {len(offsets) - 1}.")
             if data := self._blobs.get(record.value["blob"], offsets[number - 1], offsets[number]):
-                return {"status": "ok", **_page(name, handle, record.value, number, *json.loads(data))}
+                return {
+                    "status": "ok",
+                    **_page(name, handle, record.value, number, *self._cipher.open(handle, data.decode())),
+                }
         raise NotFoundError("You have nothing with that id. A result is kept for an hour; make the call again.")
 
     def whole(self, handle: str, owner: str) -> Result:
@@ -90,7 +96,7 @@ class LargeResults:
             for record in self._records.scan(_group(owner))
         ]
 
-    def _sweep(self) -> None:
+    def sweep(self) -> None:
         if (now := time.time()) - self._swept > _SWEEP_SECONDS:
             self._swept = now
             for key in self._blobs.keys("results/"):

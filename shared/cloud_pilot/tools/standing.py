@@ -19,7 +19,11 @@ def standing(ledger: Ledger, change_id: str, owner: str, wait: float) -> Result:
         change = ledger.get(change_id, owner)
         if change.ran_as:
             change_id = change.ran_as
-        elif change.state in ("awaiting", "approved", "running") and (left := give_up - time.monotonic()) > 0:
+        elif (
+            change.state in ("awaiting", "approved", "running")
+            and not change.reason
+            and (left := give_up - time.monotonic()) > 0
+        ):
             time.sleep(min(pause, left))
             pause = min(pause * 1.5, _SLOWEST_POLL)
         else:
@@ -52,6 +56,12 @@ def _describe(ledger: Ledger, change: Change) -> Result:
     match change.state:
         case "previewed" | "awaiting":
             return previewed(change, ledger.plan(change.id), "ok" if change.state == "previewed" else "needs_approval")
+        case "approved" if change.reason:
+            hint = f"Once that is mended, call execute with change: {change.id}."
+            return {
+                **failure(RefusedError(f"It is approved, but could not start. {change.reason}", code="not_started")),
+                "next": hint,
+            }
         case "approved":
             hint = f"It is approved and about to start. If it does not, call execute with change: {change.id}."
             return {**running(change.id), "next": hint}

@@ -10,6 +10,8 @@ from cloud_pilot.undo.probe import WHOLE, Probe
 from cloud_pilot.undo.reversal import Read, Reversal
 from cloud_pilot.undo.values import covers, essence
 
+_GONE = "is already gone"
+
 Test = Literal["equals", "covers", "exists", "same", "at_most", "source"]
 
 
@@ -31,13 +33,18 @@ def stored(claims: Iterable[Claim]) -> list[dict[str, Any]]:
     return [{**claim._asdict(), "probe": claim.probe._asdict(), "values": list(claim.values)} for claim in claims]
 
 
-def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read) -> list[str]:
-    """A sentence for each target of one change, in one account and region, that is no longer as it was left.
+class Later(NamedTuple):
+    changed: list[str]
+    """A sentence for each target that is no longer as it was left, or that cannot be read."""
+    gone: dict[int, str]
+    """The same for each reversal, by its index, whose target no longer exists: it has nothing to take back."""
 
-    A target that cannot be read gets a sentence too.
-    """
+
+def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read) -> Later:
+    """For the reversals of one change in one account and region."""
     states: dict[str, Mapping[str, Any] | PilotError] = {}
     sentences = []
+    vanished: dict[tuple[str, str, str], str] = {}
     for claim in _last_claims(reversals):
         if (asked := jsontext.dumps(claim.probe)) not in states:
             try:
@@ -47,15 +54,28 @@ def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read) -
         if isinstance(state := states[asked], PilotError):
             sentences.append(f"{claim.what} could not be checked for later changes: {state.message}")
         elif difference := _difference(claim, state.get(claim.key)):
-            sentences.append(f"{claim.what}{f' ({claim.key})' if claim.key else ''} {difference}.")
-    return list(dict.fromkeys(sentences))
+            sentence = f"{claim.what}{f' ({claim.key})' if claim.key else ''} {difference}."
+            if difference == _GONE:
+                vanished[_slot(claim)] = sentence
+            else:
+                sentences.append(sentence)
+    claims = ((index, claim) for index, reversal in enumerate(reversals) for claim in _claims(reversal))
+    gone = {index: vanished[_slot(claim)] for index, claim in claims if _slot(claim) in vanished}
+    return Later(list(dict.fromkeys(sentences)), gone)
+
+
+def _claims(reversal: Reversal) -> Iterable[Claim]:
+    return (Claim(**{**fields, "probe": Probe(**fields["probe"])}) for fields in reversal.guard or ())
+
+
+def _slot(claim: Claim) -> tuple[str, str, str]:
+    return claim.probe.service, claim.what, claim.key
 
 
 def _last_claims(reversals: Sequence[Reversal]) -> Iterable[Claim]:
     last: dict[tuple[str, str, str], Claim] = {}
-    for fields in (fields for reversal in reversals for fields in reversal.guard or ()):
-        claim = Claim(**{**fields, "probe": Probe(**fields["probe"])})
-        slot = claim.probe.service, claim.what, claim.key
+    for claim in (claim for reversal in reversals for claim in _claims(reversal)):
+        slot = _slot(claim)
         if (earlier := last.get(slot)) is None:
             if not claim.passive:
                 last[slot] = claim
@@ -72,7 +92,7 @@ def _difference(claim: Claim, found: Any) -> str:
     if found is None:
         if claim.test == "source":
             return "may be the only copy, because its original is gone"
-        return "" if None in claim.values else "is already gone"
+        return "" if None in claim.values else _GONE
     if claim.test in ("exists", "source"):
         return ""
     found = essence(found)

@@ -21,7 +21,7 @@ __all__ = ["Read", "Recipe", "Reversal", "later_changes"]
 
 class Recipe:
     def __init__(self, catalog: Catalog, operation: Operation, params: Mapping[str, Any]) -> None:
-        """Asks no cloud. In a dry run, `params` may hold placeholders such as `{{step1.Vpc.VpcId}}` for any value."""
+        """Asks no cloud. In a dry run, `params` may hold placeholders such as `{{pending:1.Vpc.VpcId}}` anywhere."""
         self._catalog, self._operation, self._params = catalog, operation, dict(params)
         self._plan = plan_for(catalog, operation.service, operation.name)
         applying = [part for part in self._plan.parts if self._applies(part)]
@@ -39,6 +39,12 @@ class Recipe:
     def overwrites(self, before: Any) -> bool:
         """Whether the write would replace a setting, even one with no value yet, and so goes stale if that changes."""
         return before is not None and any(not isinstance(part, Creation) for part in self._parts)
+
+    def finds_existing(self, before: Any) -> bool:
+        """Whether the write is a create of something that is there already."""
+        states = zip(self._parts, before or (), strict=False)
+        found = (state["existing"] for part, state in states if state and isinstance(part, Creation))
+        return any(each is not None and not isinstance(each, list) for each in found)
 
     def after(self, before: Any, response: Mapping[str, Any], read: Read) -> Reversal:
         """`before` is None also if it could not be read, and then nothing that may have existed is deleted.

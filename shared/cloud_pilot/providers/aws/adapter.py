@@ -126,7 +126,8 @@ class AwsAdapter:
 
     def identity(self, actor: Actor) -> Identity:
         data = self._call(actor, "sts", "GetCallerIdentity", {}).data
-        return Identity(data["Account"], data["Arn"])
+        identity = self._identities[self._keyring.get(actor).access_key] = Identity(data["Account"], data["Arn"])
+        return identity
 
     def account_id(self, actor: Actor) -> str:
         return actor.account.id if actor.account.config.role_arn else self._own_identity(actor).account_id
@@ -166,10 +167,7 @@ class AwsAdapter:
         return (own.account_id, _name_of(own)) == wanted
 
     def _own_identity(self, actor: Actor) -> Identity:
-        key = self._keyring.get(actor).access_key
-        if key not in self._identities:
-            self._identities[key] = self.identity(actor)
-        return self._identities[key]
+        return self._identities.get(self._keyring.get(actor).access_key) or self.identity(actor)
 
     def _assume_role(self, actor: Actor, source: ReadOnlyCredentials, params: dict[str, str]) -> dict[str, Any]:
         return self._call(actor, "sts", "AssumeRole", params, credentials=source).data

@@ -46,7 +46,7 @@ def read_service(name: str) -> ServiceSpec:
     model = load("service-2")
     paginators = load("paginators-1").get("pagination", {})
     examples = load("examples-1").get("examples", {})
-    shapes = {shape_name: _shape(raw) for shape_name, raw in model["shapes"].items()}
+    shapes = {shape_name: _shape(raw, model["shapes"]) for shape_name, raw in model["shapes"].items()}
     shapes = mark_secrets(name, model, {**shapes, _JSON_VALUE: Shape("any")})
     operations = []
     for operation_name, raw in model["operations"].items():
@@ -82,12 +82,16 @@ def _service(name: str, model: dict[str, Any], waiters: dict[str, Any]) -> Servi
     )
 
 
-def _shape(raw: dict[str, Any]) -> Shape:
+def _shape(raw: dict[str, Any], all_raw: dict[str, Any]) -> Shape:
     if raw.get("document"):
         return Shape("any")
     if raw["type"] != "structure":
         item = raw.get("member") or raw.get("value") or {}
-        return Shape(_KINDS[raw["type"]], item=item.get("shape", ""), enum=raw.get("enum", ()))
+        return Shape(
+            _KINDS[raw["type"]],
+            item=item.get("shape", ""),
+            enum=(all_raw[raw["key"]["shape"]] if "key" in raw else raw).get("enum", ()),
+        )
     required = raw.get("required", ())
     return Shape(
         "object",
