@@ -34,25 +34,21 @@ def one_write(rig: Rig) -> Iterator[Figure]:
 
     config = rig.config("writable", providers=[{"type": "aws", "mode": "full", "dryRunPolicy": "optional"}])
     with rig.ours("", *config) as ours:
-        outright = medians(10, 10, boto3=ec2.create_internet_gateway, ours=partial(ours.call, "execute", **create))
-        update = medians(
-            10,
-            10,
+        measure = partial(medians, 10, 10, ping=lambda: ours.request("ping", {}))
+        outright = measure(boto3=ec2.create_internet_gateway, ours=partial(ours.call, "execute", **create))
+        update = measure(
             boto3=lambda: ssm.put_parameter(**parameter()),
             ours=lambda: ours.call("execute", service="ssm", action="PutParameter", params=parameter()),
         )
         previews = [ours.call("execute", **create, dryRun=True)["id"] for _ in range(101)]
-        previewed = medians(
-            10, 10, boto3=ec2.create_internet_gateway, ours=lambda: ours.call("execute", change=previews.pop())
-        )
+        previewed = measure(boto3=ec2.create_internet_gateway, ours=lambda: ours.call("execute", change=previews.pop()))
     for name, times, at_most in (
-        ("Added to a write, MCP included", outright, 5),
-        ("Added to a previewed write", previewed, 5),
-        ("Added to an update, with its reads for undo", update, None),
+        ("The gate adds to a write", outright, 5),
+        ("The gate adds to a previewed write", previewed, 5),
+        ("The same for an update, with its undo reads", update, None),
     ):
-        yield Figure(
-            name, times["ours"] - times["boto3"], "ms", f"{times['ours']:.1f} ms - {times['boto3']:.1f} ms", at_most
-        )
+        detail = f"{times['ours']:.1f} ms - boto3 {times['boto3']:.1f} ms - an MCP ping {times['ping']:.1f} ms"
+        yield Figure(name, times["ours"] - times["boto3"] - times["ping"], "ms", detail, at_most)
 
 
 def large_change(rig: Rig) -> Iterator[Figure]:

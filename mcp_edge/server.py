@@ -88,7 +88,7 @@ def build_server(pilot: Pilot, caller_of: Callable[[Context], str]) -> Server[An
         interim = None if done else await asyncio.to_thread(task.hand_over)
         return interim or await working
 
-    return Server(
+    server = Server(
         "cloud-pilot",
         version=__version__,
         instructions=instructions(pilot.config),
@@ -96,3 +96,6 @@ def build_server(pilot: Pilot, caller_of: Callable[[Context], str]) -> Server[An
         on_list_tools=on_list_tools,
         on_call_tool=on_call_tool,
     )
+    # The SDK's only middleware opens a trace span for each message, which nothing here exports.
+    server.middleware.clear()
+    return server

@@ -127,3 +127,7 @@ def test_the_example_config_of_the_node_server_loads(loaded, shared_material):
         text[text.index("transport: stdio ") : text.rindex("Environment Variable Overrides\n\nVariable")]
     ).config
     assert [account.type for account in config.providers] == ["aws", "azure", "gcp", "alibaba"]
+
+
+def test_an_accented_name_is_the_same_however_it_is_composed(loaded):
+    assert loaded("providers: [{type: aws, name: se\u0301curite\u0301}]").config.providers[0].label == "sécurité"

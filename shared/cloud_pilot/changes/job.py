@@ -41,10 +41,11 @@ class Job:
         """Takes a previewed or approved change for this run. Of all who try, one succeeds, once."""
         with self._lock:
             ledger, ticket = self._ledger(), previewed.ticket or self._run.tags.get("ticket", "")
+            # The journal's entry is durable before any write is sent, and makes this durable with it.
             if self.change:
                 taken = ledger.move(previewed, state="finished", ran_as=self.change.id, ticket=ticket)
             elif taken := ledger.move(
-                previewed, state="running", until=time.time() + LEASE_SECONDS, ticket=ticket, reason=""
+                previewed, state="running", until=time.time() + LEASE_SECONDS, ticket=ticket, reason="", durable=False
             ):
                 self._hold(taken)
             if taken:

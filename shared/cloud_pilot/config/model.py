@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from unicodedata import normalize
 
 from cloud_pilot.spelling import did_you_mean
 
@@ -73,7 +74,7 @@ class AccountConfig:
     @property
     def label(self) -> str:
         """The name by which callers choose this account."""
-        return self.name or self.type
+        return normalize("NFC", self.name) or self.type
 
 
 @dataclass(frozen=True)

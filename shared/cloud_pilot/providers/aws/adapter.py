@@ -17,6 +17,7 @@ from cloud_pilot.errors import CloudError, InputError, OutcomeUnknownError, Pilo
 from cloud_pilot.providers.aws import exchange, failures, regions, validation
 from cloud_pilot.providers.aws.clients import Clients
 from cloud_pilot.providers.aws.credentials import Keyring
+from cloud_pilot.providers.aws.own_identities import own_resource
 from cloud_pilot.providers.aws.sessions import new_session
 from cloud_pilot.providers.aws.values import Converter
 from cloud_pilot.providers.aws.waiters import load_waiter
@@ -68,24 +69,7 @@ class AwsAdapter:
         return params
 
     def own_resource(self, call: Call, accounts: Sequence[Account]) -> str | None:
-        service, name = call.operation.service, call.operation.name
-        if service == "sts" and name.startswith("AssumeRole"):
-            return call.params["RoleArn"] if self._is_own_role(call.params["RoleArn"], call.actor, accounts) else None
-        if service == "sts" and name in ("GetSessionToken", "GetFederationToken"):
-            return f"that of account {call.actor.account.name}"
-        if not call.changes or service not in ("iam", "cloudcontrol"):
-            return None
-        own = self._own_identity(call.actor)
-        names = {_name_of(own)}
-        names |= {_role_of(a.config.role_arn)[1] for a in accounts if a.id == own.account_id and a.config.role_arn}
-        keys = ("RoleName", "UserName", "Identifier")
-        if any(str(call.params.get(key)).lower() in names for key in keys):
-            return own.principal
-        # Without a user name, these act on whoever calls.
-        implicit = "UserName" not in call.params and re.search(
-            "AccessKey|LoginProfile|SigningCert|ChangePassword", name
-        )
-        return own.principal if implicit else None
+        return own_resource(call, accounts, lambda: self._own_identity(call.actor))
 
     def own_secrets(self, actor: Actor) -> Sequence[str]:
         return self._keyring.secrets(actor)
@@ -156,16 +140,6 @@ class AwsAdapter:
                 return
             params = {"NextToken": page["NextToken"]}
 
-    def _is_own_role(self, arn: str, actor: Actor, accounts: Sequence[Account]) -> bool:
-        wanted = _role_of(arn)
-        for config in (account.config for account in accounts):
-            # In any account, since the organisation's may not have been listed yet.
-            in_members = config.organization and _role_of(config.organization.role)[1] == wanted[1]
-            if in_members or (config.role_arn and _role_of(config.role_arn) == wanted):
-                return True
-        own = self._own_identity(actor)
-        return (own.account_id, _name_of(own)) == wanted
-
     def _own_identity(self, actor: Actor) -> Identity:
         return self._identities.get(self._keyring.get(actor).access_key) or self.identity(actor)
 
@@ -214,17 +188,6 @@ def _copied(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _copied(item) for key, item in value.items()}
     return [_copied(item) for item in value] if isinstance(value, list) else value
-
-
-def _role_of(arn: str) -> tuple[str, str]:
-    """The account and the name: IAM ignores a role's path and letter case."""
-    return "".join(arn.split(":")[4:5]), arn.rpartition("/")[2].lower()
-
-
-def _name_of(identity: Identity) -> str:
-    # arn:aws:iam::ID:user/path/NAME, or arn:aws:sts::ID:assumed-role/NAME/session
-    parts = identity.principal.split(":", 5)[5].split("/")
-    return parts[1 if parts[0] == "assumed-role" else -1].lower()
 
 
 def create() -> Adapter:
