@@ -11,7 +11,7 @@ demo: $(INSTALLED)  ## a guided tour against an emulated AWS account
 test: lint .tools/installed  ## everything that CI runs
 	$(BIN)/pytest
 
-check: lint  ## the inner loop
+check: lint .tools/installed  ## the inner loop
 	$(BIN)/pytest -m "not slow"
 
 lint: $(INSTALLED)

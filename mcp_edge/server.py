@@ -13,6 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from cloud_pilot import __version__, jsontext
+from cloud_pilot.caller import Caller
 from cloud_pilot.config.model import Config
 from cloud_pilot.gate.roles import has_tool, role_of
 from cloud_pilot.persona.instructions import instructions
@@ -50,7 +51,7 @@ def list_tools(config: Config) -> list[types.Tool]:
     return tools
 
 
-def build_server(pilot: Pilot, caller_of: Callable[[Context], str]) -> Server[Any]:
+def build_server(pilot: Pilot, caller_of: Callable[[Context], Caller]) -> Server[Any]:
     tools = list_tools(pilot.config)
     schemas = {tool.name: tool.input_schema for tool in tools}
     threads = ThreadPoolExecutor(_CALLS_AT_ONCE, "tool")

@@ -6,6 +6,7 @@ from typing import Any, cast
 
 from mcp.server.stdio import stdio_server
 
+from cloud_pilot.caller import Caller
 from cloud_pilot.pilot import Pilot
 from mcp_edge.server import build_server
 
@@ -26,7 +27,7 @@ class _Wire:
 
 
 async def serve_stdio(pilot: Pilot, caller: str) -> None:
-    server = build_server(pilot, lambda _: caller)
+    server = build_server(pilot, lambda _: Caller(caller))
     async with stdio_server(stdout=cast(Any, _Wire())) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
     await asyncio.to_thread(pilot.close)

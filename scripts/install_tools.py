@@ -1,4 +1,4 @@
-"""Installs the programs that the tests drive into a folder: Node.js from conda-forge, then the MCP Inspector."""
+"""Installs what the tests drive: Node.js from conda-forge, then the MCP Inspector and an OIDC provider."""
 
 import asyncio
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from rattler import VirtualPackage, install, solve
 
 CONDA_PACKAGES = ["nodejs=24"]
-NPM_PACKAGES = ["@modelcontextprotocol/inspector@2.19.0"]
+NPM_PACKAGES = ["@modelcontextprotocol/inspector@2.19.0", "oidc-provider@9.16.1"]
 
 
 async def install_conda(prefix: Path) -> None:

@@ -10,6 +10,7 @@ import boto3
 import pytest
 from hypothesis import settings
 
+from cloud_pilot.caller import Caller
 from cloud_pilot.catalog.freshness import open_current
 from cloud_pilot.config.load import load
 from cloud_pilot.pilot import Pilot
@@ -108,7 +109,7 @@ def connect(configure, stack):
 
     def start(caller="tester", **configuration):
         configure(**configuration)
-        return stack.enter_context(connected(build_server(Pilot(load()), lambda _: caller)))
+        return stack.enter_context(connected(build_server(Pilot(load()), lambda _: Caller(caller))))
 
     return start
 

@@ -114,8 +114,12 @@ def test_a_malformed_env_file_names_its_line(home):
 
 @pytest.mark.parametrize("variable", OVERRIDES)
 def test_each_variable_sets_a_real_key(home, variable):
-    values = {"TRANSPORT": "http", "AUTH_TYPE": "env", "CLOUD_PILOT_TOFU_STATE_BACKEND": "s3"}
-    flipped = "false" if variable.endswith(("DYNAMIC", "PERSONA_ENABLED")) else "1"
+    (home / "config.yaml").write_text(
+        "http: {publicUrl: 'https://a.example', oauth: {issuer: 'https://b.example', requiredScopes: [a]}}"
+    )
+    urls = dict.fromkeys(("PUBLIC_BASE_URL", "OAUTH_ISSUER_URL"), "https://c.example")
+    values = {**urls, "TRANSPORT": "http", "AUTH_TYPE": "env", "CLOUD_PILOT_TOFU_STATE_BACKEND": "s3"}
+    flipped = "false" if variable.endswith(("DYNAMIC", "PERSONA_ENABLED", "KEY_ENABLED")) else "1"
     before = load().config
     os.environ[variable] = values.get(variable, flipped)
     assert (load().config != before) == (variable != "AUTH_TYPE")

@@ -8,6 +8,7 @@ from typing import get_args, get_type_hints
 
 import pytest
 
+from cloud_pilot.config.access import OAuth
 from cloud_pilot.config.load import OVERRIDES, load
 from cloud_pilot.config.model import AccountConfig, Config
 from cloud_pilot.parsing import camel
@@ -28,7 +29,7 @@ def keys(cls, prefix=""):
     for field in dataclasses.fields(cls):
         hint = get_type_hints(cls)[field.name]
         section = next((each for each in (hint, *get_args(hint)) if dataclasses.is_dataclass(each)), None)
-        if section and field.name not in ("providers", "api_keys", "tofu", "roles"):
+        if section and field.name not in ("providers", "api_keys", "tofu", "roles", "oauth"):
             yield from keys(section, f"{prefix}{camel(field.name)}.")
         else:
             yield prefix + camel(field.name), field.default
@@ -37,6 +38,7 @@ def keys(cls, prefix=""):
 def test_every_key_and_variable_is_documented_and_every_documented_default_is_true():
     page, defaults = TEXT["configuration.md"], dict((*keys(Config), *keys(AccountConfig)))
     assert [key for key in (*defaults, *OVERRIDES) if f"`{key}`" not in page and key not in ("providers",)] == []
+    assert [key for key, _ in keys(OAuth) if f"`{key}`" not in TEXT["oauth.md"]] == []
     stated = re.findall(r"^\| `([\w.]+)` \| `([^`]+)` \|", page.partition("## Variables")[0], re.MULTILINE)
     assert len(stated) > 10
     assert {key: json.dumps(defaults[key]).strip('"') for key, _ in stated} == dict(stated)

@@ -101,6 +101,9 @@ def build_parser() -> ArgumentParser:
     archive = command("archive", "cli.audit:archive", "close the log so far as an archive, and go on", upkeep)
     archive.add_argument("--accept-damage", action="store_true", help="go on although the log does not verify")
 
+    doctor = command("doctor", "cli.doctor:doctor", "check a live deployment from outside")
+    doctor.add_argument("--url", required=True, help="its MCP address; the search uses the key in $CLOUD_PILOT_TOKEN")
+
     catalog = commands.add_parser("catalog", help="build or inspect the catalog of operations")
     actions = catalog.add_subparsers(metavar="ACTION", required=True)
     provider(command("refresh", "cli.catalog:refresh", "build the catalog again", actions))

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from cloud_pilot.caller import Caller
 from cloud_pilot.config.load import load
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import InputError, LimitError
@@ -44,7 +45,7 @@ def _run(tool: str, arguments: object, options: Namespace, body: Callable[[Resul
     pilot = Pilot(load(options.config, options.env_file))
     with ProgressLine() as progress:
         pilot.check_policies(Deadline(BUILD_SECONDS), progress)
-    task = pilot.task(tool, arguments, local_caller(), whole=not getattr(options, "cursor", ""))
+    task = pilot.task(tool, arguments, Caller(local_caller()), whole=not getattr(options, "cursor", ""))
 
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -1,10 +1,9 @@
-"""The FastAPI application: /mcp and /health."""
+"""The FastAPI application: /mcp, /health and the OAuth metadata."""
 
 import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from ipaddress import ip_address
 from typing import Any
 
 from fastapi import FastAPI
@@ -13,10 +12,14 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Route
 
 from cloud_pilot import __version__
+from cloud_pilot.caller import Caller
+from cloud_pilot.config.access import Http
+from cloud_pilot.config.rules import is_loopback
 from cloud_pilot.errors import ConfigError
 from cloud_pilot.pilot import Pilot
+from cloud_pilot.store.rate_limit import RateLimit
+from mcp_edge.http.authentication import METADATA_PATH, Authentication
 from mcp_edge.http.guard import Guard
-from mcp_edge.http.keys import ApiKeys
 from mcp_edge.http.request_log import RequestLog
 from mcp_edge.server import Context, build_server
 
@@ -24,14 +27,17 @@ from mcp_edge.server import Context, build_server
 def build_app(pilot: Pilot) -> FastAPI:
     """Raises rather than build an application that strangers could use."""
     config = pilot.config.http
-    keys, loopback = ApiKeys(config), _is_loopback(config.host)
+    authentication = Authentication(pilot.config)
     exposures = {
-        f"listen on {config.host or 'every address'}": not loopback,
+        f"listen on {config.host or 'every address'}": not is_loopback(config.host),
+        "answer to http.publicUrl": config.public_url,
         "answer to http.allowedHosts": config.allowed_hosts,
         "let every web page in (http.corsOrigins: *)": "*" in config.cors_origins,
     }
-    if not keys and (exposure := next((what for what, exposed in exposures.items() if exposed), None)):
-        raise ConfigError(f"Refusing to {exposure} without authentication. Set HTTP_API_KEY or http.apiKeys.")
+    if not authentication.is_required and (
+        exposure := next((what for what, exposed in exposures.items() if exposed), None)
+    ):
+        raise ConfigError(f"Refusing to {exposure} without authentication. Set HTTP_API_KEY or http.oauth.")
     sessions = StreamableHTTPSessionManager(
         build_server(pilot, _caller), json_response=True, stateless=True, json_cancel_on_disconnect=True
     )
@@ -44,7 +50,10 @@ def build_app(pilot: Pilot) -> FastAPI:
         await asyncio.to_thread(pilot.close)
 
     app = FastAPI(lifespan=lifespan, openapi_url=None)
-    app.router.routes.append(Route("/mcp", Guard(sessions.handle_request, config, keys, loopback=loopback)))
+    rate = RateLimit(pilot.parts.stores.records, config.rate_limit_per_minute)
+    app.router.routes.append(Route("/mcp", Guard(sessions.handle_request, config, authentication, rate)))
+    if config.oauth.is_on:
+        _publish_metadata(app, config)
 
     @app.get("/health")
     async def health() -> dict[str, Any]:
@@ -68,13 +77,24 @@ def build_app(pilot: Pilot) -> FastAPI:
     return app
 
 
-def _caller(context: Context) -> str:
+def _caller(context: Context) -> Caller:
     assert context.request is not None
-    return str(context.request.state.caller)
+    caller: Caller = context.request.state.caller
+    return caller
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ip_address(host).is_loopback
-    except ValueError:
-        return False
+def _publish_metadata(app: FastAPI, config: Http) -> None:
+    """RFC 9728, at both addresses: a client that never sees WWW-Authenticate, as behind some gateways, tries each."""
+    document = {
+        "resource": config.resource,
+        "resource_name": "cloud-pilot",
+        "authorization_servers": [config.oauth.issuer],
+        "scopes_supported": config.oauth.scopes,
+        "bearer_methods_supported": ["header"],
+    }
+
+    async def metadata() -> dict[str, Any]:
+        return document
+
+    for path in (METADATA_PATH, f"{METADATA_PATH}/mcp"):
+        app.get(path)(metadata)

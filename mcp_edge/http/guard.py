@@ -1,41 +1,53 @@
 """What stands before /mcp: the Host and Origin checks, authentication and the rate limit."""
 
+import asyncio
+import logging
 import math
-import time
+from urllib.parse import urlsplit
 
-from limits import RateLimitItemPerMinute
-from limits.storage import MemoryStorage
-from limits.strategies import SlidingWindowCounterRateLimiter
 from mcp.server.transport_security import TransportSecurityMiddleware, TransportSecuritySettings
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cloud_pilot.config.model import Http
-from mcp_edge.http.keys import ApiKeys
+from cloud_pilot.config.access import Http
+from cloud_pilot.config.rules import is_loopback
+from cloud_pilot.errors import UnavailableError
+from cloud_pilot.store.rate_limit import RateLimit
+from mcp_edge.http.authentication import Authentication, NotAdmittedError
+
+log = logging.getLogger("cloud_pilot")
 
 _LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "[::1]")
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, config: Http, keys: ApiKeys, *, loopback: bool) -> None:
+    def __init__(self, app: ASGIApp, config: Http, authentication: Authentication, rate: RateLimit) -> None:
         self._app = app
-        self._keys = keys
-        self._rate = RateLimitItemPerMinute(config.rate_limit_per_minute)
-        self._limiter = SlidingWindowCounterRateLimiter(MemoryStorage())
-        hosts = [*_LOOPBACK_HOSTS, *config.allowed_hosts, *[config.host] * loopback]
+        self._authentication = authentication
+        self._rate = rate
+        self._per_minute = config.rate_limit_per_minute
+        loopback, public = is_loopback(config.host), urlsplit(config.public_url).hostname
+        hosts = [*_LOOPBACK_HOSTS, *config.allowed_hosts, *[config.host] * loopback, *filter(None, [public])]
         self._headers = TransportSecurityMiddleware(
             TransportSecuritySettings(
                 allowed_hosts=[*hosts, *(f"{host}:*" for host in hosts)],
                 allowed_origins=list(config.cors_origins),
-                # Beyond loopback there is always a key, which a page that rebinds a name to this address lacks.
+                # Beyond loopback callers must authenticate, which a page that rebinds a name to this address cannot.
                 validate_host=loopback or bool(config.allowed_hosts),
                 validate_origin="*" not in config.cors_origins,
             )
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await (await self._refusal(Request(scope)) or self._app)(scope, receive, send)
+        try:
+            refusal = await self._refusal(Request(scope))
+        except UnavailableError as error:
+            log.error("%s", error)
+            refusal = _error(
+                503, error.code, "Requests cannot be checked now. The server's log says why.", {"Retry-After": "10"}
+            )
+        await (refusal or self._app)(scope, receive, send)
 
     async def _refusal(self, request: Request) -> Response | None:
         if refused := await self._headers.validate_request(request):
@@ -46,20 +58,26 @@ class Guard:
             return _error(
                 403, "invalid_origin", "This Origin is not allowed. The operator can add it to http.corsOrigins."
             )
-        caller = self._keys.caller(request.headers) if self._keys else "anonymous"
         # The socket's own address: anyone can write X-Forwarded-For.
         address = f"address:{request.client.host if request.client else ''}"
-        # An address that has used up its guesses is not told whether its next key is right.
-        bucket = caller if caller and self._limiter.test(self._rate, address) else address
-        if not self._limiter.hit(self._rate, bucket):
-            wait = max(1, math.ceil(self._limiter.get_window_stats(self._rate, bucket).reset_time - time.time()))
-            message = f"More than {self._rate.amount} requests a minute (http.rateLimitPerMinute). Wait {wait} s."
-            return _error(429, "rate_limited", message, {"Retry-After": str(wait)})
-        if caller is None:
-            message = "Send a valid API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`."
-            return _error(401, "unauthorized", message, {"WWW-Authenticate": 'Bearer realm="cloud-pilot"'})
+        try:
+            caller, is_guessable = await self._authentication.identify(request.headers)
+        except NotAdmittedError as error:
+            headers = {"WWW-Authenticate": error.challenge} if error.challenge else {}
+            limited = await self._count(address) if error.is_guess else None
+            return limited or _error(error.status, error.code, error.message, headers)
         request.state.caller = caller
-        return None
+        # An address that has used up its guesses is not told whether its next one is right.
+        is_blocked = is_guessable and await asyncio.to_thread(self._rate.is_spent, address)
+        return await self._count(address if is_blocked else caller.name)
+
+    async def _count(self, name: str) -> Response | None:
+        if (wait := self._rate.known(name)) is None:
+            wait = await asyncio.to_thread(self._rate.take, name)
+        if not wait:
+            return None
+        message = f"More than {self._per_minute} requests a minute (http.rateLimitPerMinute). Wait {math.ceil(wait)} s."
+        return _error(429, "rate_limited", message, {"Retry-After": str(math.ceil(wait))})
 
 
 def _error(status: int, code: str, message: str, headers: dict[str, str] | None = None) -> Response:

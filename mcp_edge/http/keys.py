@@ -2,11 +2,18 @@
 
 import hashlib
 import os
+from typing import NamedTuple
 
-from starlette.datastructures import Headers
-
-from cloud_pilot.config.model import Http
+from cloud_pilot.caller import Caller
+from cloud_pilot.config.access import Http
 from cloud_pilot.errors import ConfigError
+
+_UNGUESSABLE_LENGTH = 20
+
+
+class Holder(NamedTuple):
+    caller: Caller
+    is_guessable: bool
 
 
 class ApiKeys:
@@ -14,21 +21,22 @@ class ApiKeys:
         named = [(entry.name, entry.key or os.environ.get(entry.key_env, "")) for entry in config.api_keys]
         if config.api_key:
             named.append(("default", config.api_key))
+        if named and not config.api_keys_enabled and not config.oauth.is_on:
+            raise ConfigError(
+                "The API keys are turned off and OAuth is not on, which would let everyone in. Turn one on."
+            )
         # Looked up by digest, so the time that a comparison takes says nothing about a key.
-        self._callers: dict[bytes, str] = {}
-        for name, key in named:
-            if not key.strip():
+        self._holders: dict[bytes, Holder] = {}
+        for name, key in named if config.api_keys_enabled else ():
+            if not (key := key.strip()):
                 raise ConfigError(f"The API key {name} is empty. Set it, or the variable that its keyEnv names.")
-            digest = hashlib.sha256(key.strip().encode()).digest()
-            if self._callers.setdefault(digest, f"key:{name}") != f"key:{name}":
+            holder = Holder(Caller(f"key:{name}"), len(key) < _UNGUESSABLE_LENGTH)
+            if self._holders.setdefault(hashlib.sha256(key.encode()).digest(), holder) != holder:
                 raise ConfigError(f"The API key {name} is the same as another. Give each caller its own.")
 
     def __bool__(self) -> bool:
-        return bool(self._callers)
+        return bool(self._holders)
 
-    def caller(self, headers: Headers) -> str | None:
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        for offered in (token if scheme.lower() == "bearer" else "", headers.get("x-api-key", "")):
-            if caller := self._callers.get(hashlib.sha256(offered.strip().encode("latin-1")).digest()):
-                return caller
-        return None
+    def holder(self, offered: str) -> Holder | None:
+        """`offered` is a header's value, which Starlette decodes as Latin-1."""
+        return self._holders.get(hashlib.sha256(offered.encode("latin-1")).digest())

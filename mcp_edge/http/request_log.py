@@ -35,5 +35,5 @@ class RequestLog:
                 quote(scope["path"][:200]),
                 (time.perf_counter() - started) * 1000,
                 (scope.get("client") or "-")[0],
-                state.get("caller", "-"),
+                state["caller"].name if "caller" in state else "-",
             )

@@ -49,8 +49,8 @@ def _validator(cls: type) -> Callable[[Any], Any]:
 
 
 @cache
-def _fields(cls: type) -> dict[str, tuple[str, Any]]:
-    """Each accepted spelling of a key, with its field's name and its type less `None`."""
+def _fields(cls: type) -> dict[str, tuple[str, Any, bool]]:
+    """Each accepted spelling of a key: its field's name, its type less `None`, and whether spaces divide its items."""
     hints = get_type_hints(cls)
     found = {}
     for field in dataclasses.fields(cls):
@@ -58,7 +58,7 @@ def _fields(cls: type) -> dict[str, tuple[str, Any]]:
         if type(None) in get_args(hint):
             hint = get_args(hint)[0]
         for spelling in (field.name, *field.metadata.get("also", ())):
-            found[fold(spelling)] = (field.name, hint)
+            found[fold(spelling)] = (field.name, hint, "words" in field.metadata)
     return found
 
 
@@ -97,7 +97,9 @@ def _tidy_object(cls: type, value: Any, where: str) -> dict[str, Any]:
         if (known := fields.get(fold(str(key)))) is None:
             hint = did_you_mean(str(key), _keys(cls)) or f" The keys are {', '.join(_keys(cls))}."
             raise InputError(f"Unknown key {quoted(prefix + str(key))}.{hint}")
-        name, kind = known
+        name, kind, is_words = known
+        if is_words and isinstance(item, str):
+            item = item.replace(",", " ").split()
         if name in tidied:
             raise InputError(f"{prefix}{camel(name)} is given twice. Keep one.")
         # Some clients fill in every argument, with an empty string for those that they do not mean.

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from cloud_pilot import jsontext
+from cloud_pilot.caller import Caller
 from cloud_pilot.catalog.library import Progress
 from cloud_pilot.catalog.readers import has_reader
 from cloud_pilot.config.load import Settings
@@ -42,7 +43,7 @@ class Pilot:
         self._tasks = Tasks()
 
     def task(
-        self, tool: str, arguments: Any, caller: str, *, progress: Progress | None = None, whole: bool = False
+        self, tool: str, arguments: Any, caller: Caller, *, progress: Progress | None = None, whole: bool = False
     ) -> Task:
         """`arguments` are JSON, or the tool's own type. Unless `whole`, a result over `MAX_BYTES` comes in pages."""
         run, job = Run(caller, None, Deadline(WAIT_SECONDS)), None
@@ -51,11 +52,11 @@ class Pilot:
 
             job = Job(lambda: self.parts.ledger, lambda: self.parts.heartbeat, run)
         work = partial(self._answer, tool, arguments, run, job, progress, whole)
-        return Task(self._tasks, run, job, work, (lambda result: result) if whole else partial(self._fit, caller))
+        return Task(self._tasks, run, job, work, (lambda result: result) if whole else partial(self._fit, caller.name))
 
     def run_approved(self, change: Change) -> Result:
         """Runs it as its requester, unless another process already has."""
-        return self.task("execute", Execute(change=change.id), change.owner, whole=True).result()
+        return self.task("execute", Execute(change=change.id), Caller(change.owner, change.groups), whole=True).result()
 
     def check_policies(self, deadline: Deadline | None, progress: Progress | None = None) -> None:
         """Raises if a policy does not load. With no deadline, one whose catalog is not built yet is skipped."""
@@ -76,7 +77,7 @@ class Pilot:
     ) -> Result:
         parts = self.parts
         try:
-            run.role = role_of(self.config, run.caller)
+            run.role = role_of(self.config, run.asker)
             check_tool(run.role, tool)
             arguments = given if type(given) is ARGUMENTS[tool] else parse(ARGUMENTS[tool], given)
         except PilotError as error:

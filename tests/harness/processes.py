@@ -8,6 +8,8 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from cloud_pilot.config.load import OVERRIDES
+
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 CLOUD_PILOT = str(BIN / "cloud-pilot")
@@ -28,7 +30,7 @@ OFFLINE = {
 def isolate_environment():
     """Replaces whatever credentials, proxies and settings this process has with dummies."""
     for name in list(os.environ):
-        ours = name.startswith(("AWS_", "CLOUD_PILOT_", "HTTP_")) or name in ("TRANSPORT", "AUTH_TYPE")
+        ours = name.startswith(("AWS_", "CLOUD_PILOT_", "MCP_API_KEY")) or name in OVERRIDES
         if ours or name.lower().endswith("_proxy"):
             del os.environ[name]
     os.environ.update(OFFLINE)

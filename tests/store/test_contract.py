@@ -7,6 +7,8 @@ import pytest
 
 from cloud_pilot.config.load import load
 from cloud_pilot.errors import LimitError
+from cloud_pilot.store import rate_limit
+from cloud_pilot.store.rate_limit import RateLimit
 from cloud_pilot.store.stores import open_stores
 
 LARGE = {"text": "云" * 200_000}
@@ -146,3 +148,17 @@ def test_a_value_at_the_limit_comes_back_whole(records):
     same = records.get("g", "k") == written
     assert written
     assert same
+
+
+@pytest.mark.parametrize("limit", [7, 200])
+def test_racing_instances_admit_no_more_than_the_rate_limit_until_the_window_ends(records, monkeypatch, limit):
+    instances = [RateLimit(open_stores(load()).records, limit) for _ in range(3)]
+    with ThreadPoolExecutor(6) as threads:
+        waits = list(threads.map(lambda instance: instance.take("ana"), instances * (limit + 3)))
+    assert waits.count(0) == limit
+    assert 0 < max(waits) <= 60
+    monkeypatch.setattr(rate_limit, "WINDOW_SECONDS", 1)
+    single = RateLimit(records, 1)
+    assert single.take("bob") == 0
+    time.sleep(single.take("bob") + 0.05)
+    assert single.take("bob") == 0

@@ -1,6 +1,7 @@
 """Asking for approval, and a person's decision. No tool leads to `approve`."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from cloud_pilot.changes.ledger import Ledger
@@ -22,7 +23,7 @@ class Approval:
         self._config = config
         self._notifier = Notifier(config.webhook) if config.webhook else None
 
-    def request(self, change: Change, plan: Plan, ticket: str) -> tuple[Change, str]:
+    def request(self, change: Change, plan: Plan, ticket: str, groups: Sequence[str]) -> tuple[Change, str]:
         until = time.time() + self._config.expiry_seconds
         asked = self._ledger.move(
             change,
@@ -30,6 +31,7 @@ class Approval:
             until=until,
             ticket=change.ticket or ticket,
             second_person=self._config.second_person,
+            groups=groups,
         )
         if asked is None:
             return self._ledger.get(change.id, None), ""
@@ -88,4 +90,4 @@ class Approval:
 
 def _person(caller: str) -> str:
     """The key `ana` and the local user `ana` are taken to be one person."""
-    return caller.rpartition(":")[2].casefold()
+    return caller.partition(":")[2].casefold()

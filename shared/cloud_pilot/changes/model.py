@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Literal
@@ -40,6 +40,8 @@ class Change:
     undone_by: str = ""
     second_person: bool = False
     """As the requester's configuration had it, whatever the approver's says."""
+    groups: Sequence[str] = ()
+    """The requester's, when they asked for approval. With them it runs in their name after their token has gone."""
     version: str | None = None
 
 

@@ -19,7 +19,7 @@ class Observer:
         self._gate = gate
         self._where = where
         # What these reads would warn of is not about anything that the caller asked for.
-        self._run = Run(run.caller, run.role, run.deadline)
+        self._run = Run(run.asker, run.role, run.deadline)
         self._run.id, self._run.tags, self._run.hidden = run.id, {**run.tags, "purpose": "undo"}, run.hidden
         self.secrets: list[str] = []
 

@@ -13,11 +13,19 @@ from cloud_pilot.spelling import fold
 
 MAX_FILE_BYTES = 1_000_000
 
+# Of two variables for one key, the later wins.
 OVERRIDES = {
     "TRANSPORT": "transport",
     "HTTP_HOST": "http.host",
+    "PORT": "http.port",
     "HTTP_PORT": "http.port",
     "HTTP_API_KEY": "http.apiKey",
+    "AUTH_API_KEY_ENABLED": "http.apiKeysEnabled",
+    "PUBLIC_BASE_URL": "http.publicUrl",
+    "AUTH_OAUTH_ENABLED": "http.oauth.enabled",
+    "OAUTH_ISSUER_URL": "http.oauth.issuer",
+    "OAUTH_REQUIRED_SCOPES": "http.oauth.requiredScopes",
+    "OAUTH_ALLOWED_SUBJECTS": "http.oauth.allowedSubjects",
     "AUTH_TYPE": "auth.type",
     "CLOUD_PILOT_SPECS_DYNAMIC": "specs.dynamic",
     "CLOUD_PILOT_SPECS_OFFLINE": "specs.offline",
@@ -53,13 +61,15 @@ def default_home() -> Path:
 def load(config_path: str | None = None, env_file: str | None = None) -> Settings:
     """The process's own variables win over `env_file`, and both win over the config file."""
     if env_file:
-        _load_env_file(Path(env_file).expanduser())
+        load_env_file(env_file)
     home = default_home()
     named = config_path or os.environ.get("CLOUD_PILOT_CONFIG")
     path = Path(named).expanduser().absolute() if named else home / "config.yaml"
     sources = [str(path)] if named or os.path.lexists(path) else []
     data = _read_yaml(path) if sources else {}
-    for variable, key in OVERRIDES.items():
+    # This key counts only where it is asked for, as in the server that the variable comes from.
+    asked_for = {"MCP_API_KEY_SECRET": "http.apiKey"} if os.environ.get("AUTH_API_KEY_ENABLED", "").strip() else {}
+    for variable, key in {**asked_for, **OVERRIDES}.items():
         if value := os.environ.get(variable, "").strip():
             data = _override(data, key.split("."), value)
             sources.append(variable)
@@ -106,9 +116,10 @@ def _read_yaml(path: Path) -> Any:
     return {} if data is None else data
 
 
-def _load_env_file(path: Path) -> None:
+def load_env_file(name: str) -> None:
     from dotenv.parser import parse_stream
 
+    path = Path(name).expanduser()
     try:
         text = _read(path).decode("utf-8-sig")
     except UnicodeDecodeError:

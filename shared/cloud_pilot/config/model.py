@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from unicodedata import normalize
 
+from cloud_pilot.config.access import Http
+from cloud_pilot.config.rules import NAME, NAME_RULE, require
 from cloud_pilot.spelling import did_you_mean
 
 Provider = Literal["aws", "azure", "gcp", "alibaba", "huawei"]
@@ -14,12 +16,6 @@ Mode = Literal["read-only", "read-write", "full"]
 LONGEST_SECONDS = 840
 _DAY = 86_400
 _ROLE_ARN = re.compile(r"arn:[\w-]+:iam::\d{12}:role/[\w+=,.@/-]+")
-_NAME = re.compile(r"\w[\w .@+-]{0,63}")
-
-
-def _require(condition: object, problem: str) -> None:
-    if not condition:
-        raise ValueError(problem)
 
 
 @dataclass(frozen=True)
@@ -53,18 +49,18 @@ class AccountConfig:
     allowed_regions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        _require(_NAME.fullmatch(self.label), "name must be up to 64 letters, digits, spaces or . _ @ + -")
-        _require(
+        require(NAME.fullmatch(self.label), NAME_RULE)
+        require(
             not self.role_arn or _ROLE_ARN.fullmatch(self.role_arn),
             "roleArn must look like arn:aws:iam::111122223333:role/NAME",
         )
-        _require(
+        require(
             not self.endpoint or re.match(r"https?://[^/\s]+", self.endpoint),
             "endpoint must be a URL that starts with https:// or http://",
         )
         if self.id and self.type == "aws":
-            _require(re.fullmatch(r"[0-9]{12}", self.id), "id must be 12 digits. Quote one that starts with 0")
-            _require(not self.role_arn or f"::{self.id}:" in self.role_arn, "id and roleArn name different accounts")
+            require(re.fullmatch(r"[0-9]{12}", self.id), "id must be 12 digits. Quote one that starts with 0")
+            require(not self.role_arn or f"::{self.id}:" in self.role_arn, "id and roleArn name different accounts")
 
     @property
     def account_id(self) -> str:
@@ -78,40 +74,13 @@ class AccountConfig:
 
 
 @dataclass(frozen=True)
-class ApiKey:
-    name: str
-    key: str = field(default="", repr=False)
-    key_env: str = ""
-    role: str = ""
-
-    def __post_init__(self) -> None:
-        _require(_NAME.fullmatch(self.name), "name must be up to 64 letters, digits, spaces or . _ @ + -")
-        _require(bool(self.key) != bool(self.key_env), "give either key, or keyEnv with the name of a variable")
-
-
-@dataclass(frozen=True)
-class Http:
-    host: str = "127.0.0.1"
-    port: int = 8400
-    api_key: str = field(default="", repr=False)
-    api_keys: tuple[ApiKey, ...] = ()
-    allowed_hosts: tuple[str, ...] = ()
-    cors_origins: tuple[str, ...] = ()
-    rate_limit_per_minute: int = 60
-
-    def __post_init__(self) -> None:
-        _require(0 <= self.port <= 65535, "port must be from 0 to 65535")
-        _require(self.rate_limit_per_minute > 0, "rateLimitPerMinute must be at least 1")
-
-
-@dataclass(frozen=True)
 class Auth:
     type: Literal["env", "vault", "azure-ad"] = "env"
     vault: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         # Falling back to the environment's credentials would act as someone whom the operator did not choose.
-        _require(self.type == "env", f"type {self.type} is not in this version. Use env, the cloud's own chain")
+        require(self.type == "env", f"type {self.type} is not in this version. Use env, the cloud's own chain")
 
 
 @dataclass(frozen=True)
@@ -131,12 +100,12 @@ class SandboxConfig:
     max_calls: int = 5_000
 
     def __post_init__(self) -> None:
-        _require(8 <= self.memory_limit_mb <= 2048, "memoryLimitMB must be from 8 to 2048")
-        _require(
+        require(8 <= self.memory_limit_mb <= 2048, "memoryLimitMB must be from 8 to 2048")
+        require(
             self.timeout_ms is None or 1 <= self.timeout_ms <= LONGEST_SECONDS * 1000,
             "timeoutMs must be from 1 to 840000 (14 minutes)",
         )
-        _require(self.max_calls > 0, "maxCalls must be at least 1")
+        require(self.max_calls > 0, "maxCalls must be at least 1")
 
 
 @dataclass(frozen=True)
@@ -159,11 +128,11 @@ class StoreConfig:
     def __post_init__(self) -> None:
         if self.type == "embedded":
             # Instances that were meant to share a store would each keep their own, and run a change once each.
-            _require(not self.table and not self.bucket, "table and bucket need type: aws. Set it, or remove them")
+            require(not self.table and not self.bucket, "table and bucket need type: aws. Set it, or remove them")
             return
-        _require(re.fullmatch(r"[\w.-]{3,255}", self.table, re.ASCII), "table must be the name of a DynamoDB table")
-        _require(re.fullmatch(r"[a-z0-9][a-z0-9.-]{2,62}", self.bucket), "bucket must be the name of an S3 bucket")
-        _require(
+        require(re.fullmatch(r"[\w.-]{3,255}", self.table, re.ASCII), "table must be the name of a DynamoDB table")
+        require(re.fullmatch(r"[a-z0-9][a-z0-9.-]{2,62}", self.bucket), "bucket must be the name of an S3 bucket")
+        require(
             not self.endpoint or re.match(r"https?://[^/\s]+", self.endpoint),
             "endpoint must be a URL that starts with https:// or http://",
         )
@@ -175,8 +144,8 @@ class Changes:
     keep_days: float = 30
 
     def __post_init__(self) -> None:
-        _require(0 < self.preview_seconds <= _DAY, "previewSeconds must be above 0 and at most 86400")
-        _require(0 < self.keep_days <= 366, "keepDays must be above 0 and at most 366")
+        require(0 < self.preview_seconds <= _DAY, "previewSeconds must be above 0 and at most 86400")
+        require(0 < self.keep_days <= 366, "keepDays must be above 0 and at most 366")
 
 
 @dataclass(frozen=True)
@@ -188,9 +157,9 @@ class Webhook:
     format: Literal["json", "slack", "teams"] = "json"
 
     def __post_init__(self) -> None:
-        _require(bool(self.url) != bool(self.url_env), "give either url, or urlEnv with the name of a variable")
-        _require(not (self.secret and self.secret_env), "give either secret, or secretEnv with the name of a variable")
-        _require(
+        require(bool(self.url) != bool(self.url_env), "give either url, or urlEnv with the name of a variable")
+        require(not (self.secret and self.secret_env), "give either secret, or secretEnv with the name of a variable")
+        require(
             self.secret or self.secret_env or self.format != "json",
             "format json needs secret or secretEnv, so that the receiver can tell who sent a message",
         )
@@ -203,7 +172,7 @@ class Approvals:
     webhook: Webhook | None = None
 
     def __post_init__(self) -> None:
-        _require(0 < self.expiry_seconds <= _DAY, "expirySeconds must be above 0 and at most 86400")
+        require(0 < self.expiry_seconds <= _DAY, "expirySeconds must be above 0 and at most 86400")
 
 
 @dataclass(frozen=True)
@@ -251,15 +220,14 @@ class Config:
     tofu: Tofu = field(default_factory=Tofu)
 
     def __post_init__(self) -> None:
-        _require(self.providers, "providers is empty. List an account, or remove the key to use the default one")
+        require(self.providers, "providers is empty. List an account, or remove the key to use the default one")
         seen = set()
         for account in self.providers:
             label = account.label.lower()
-            _require(label not in seen, f"Two providers are called {account.label}. Give each its own name")
+            require(label not in seen, f"Two providers are called {account.label}. Give each its own name")
             seen.add(label)
-        for key in self.http.api_keys:
-            hint = did_you_mean(key.role, self.roles) or " Add it under roles"
-            _require(not key.role or key.role in self.roles, f"The API key {key.name} has an unknown role.{hint}")
-        roles = {key.name: key.role for key in self.http.api_keys}
-        _require(all(roles[key.name] == key.role for key in self.http.api_keys), "Keys of one name need one role")
-        _require("default" not in roles or not self.http.api_key, "The key name default is taken by http.apiKey")
+        for role in (*filter(None, (key.role for key in self.http.api_keys)), *self.http.oauth.roles):
+            require(
+                role in self.roles,
+                f"There is no role {role!r}.{did_you_mean(role, self.roles) or ' Add it under roles'}",
+            )

@@ -1,25 +1,42 @@
 """A caller's role: the tools, accounts and highest mode that they have. It only ever narrows an account's policy."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import get_args
 
+from cloud_pilot.caller import Caller
 from cloud_pilot.config.model import AccountConfig, Config, Mode, Role
 from cloud_pilot.errors import RefusedError
 
 _MODES = get_args(Mode)
 
 
-def role_of(config: Config, caller: str) -> Role | None:
-    """None for a caller who has all that the accounts allow. Raises for one whose key is no longer configured."""
-    kind, _, name = caller.partition(":")
+def role_of(config: Config, caller: Caller) -> Role | None:
+    """None for a caller who has all that the accounts allow. Raises for one to whom the configuration gives nothing."""
+    kind, _, name = caller.name.partition(":")
+    if kind == "oauth":
+        role = _signed_in_role(config, name, caller.groups)
+        reading = replace(role, mode="read-only", tools=tuple(tool for tool in role.tools if tool != "execute"))
+        return role if caller.may_write else reading
     if kind != "key":
         return None
     entry = next((key for key in config.http.api_keys if key.name == name), None)
-    if entry is None and name != "default":
+    if (entry is None and name != "default") or not config.http.api_keys_enabled:
         raise RefusedError(f"The API key {name} is not in the configuration, so nothing runs in its name.")
     return config.roles[entry.role] if entry and entry.role else None
+
+
+def _signed_in_role(config: Config, subject: str, groups: Sequence[str]) -> Role:
+    oauth = config.http.oauth
+    if oauth.is_on and (subject in oauth.allowed_subjects or not oauth.allowed_subjects):
+        by_group = next((role for group, role in oauth.groups.items() if group in groups), "")
+        if name := oauth.subjects.get(subject) or by_group or oauth.default_role:
+            return config.roles[name]
+        if not oauth.roles:
+            return Role()
+    raise RefusedError(f"The subject {subject} has no role here. Ask the operator for one.", code="no_role")
 
 
 def has_tool(role: Role | None, tool: str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from cloud_pilot import jsontext
+from cloud_pilot.caller import Caller
 from cloud_pilot.config.model import Role
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.gate.request import Answer
@@ -36,9 +37,10 @@ class Safeguard(Protocol):
 
 
 class Run:
-    def __init__(self, caller: str, role: Role | None, deadline: Deadline) -> None:
+    def __init__(self, asker: Caller, role: Role | None, deadline: Deadline) -> None:
         self.id = f"run_{os.urandom(8).hex()}"
-        self.caller = caller
+        self.asker = asker
+        self.caller = asker.name
         self.deadline = deadline
         self.role = role
         self.safeguard: Safeguard | None = None

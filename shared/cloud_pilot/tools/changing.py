@@ -167,7 +167,7 @@ class Changing:
         return {"status": "ok"}
 
     def _request(self, change: Change, plan: Plan, run: Run) -> Change:
-        change, problem = self._approval.request(change, plan, run.tags.get("ticket", ""))
+        change, problem = self._approval.request(change, plan, run.tags.get("ticket", ""), run.asker.groups)
         if problem:
             run.warn(problem)
         self._watch(change.id)

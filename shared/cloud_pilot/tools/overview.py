@@ -36,7 +36,7 @@ def overview(gate: Gate, run: Run) -> Result:
                 "allowedRegions": list(config.allowed_regions),
             }
             described.update((key, value) for key, value in rules.items() if value)
-            identity = accounts.identity(account, Run(run.caller, run.role, Deadline(_SECONDS_EACH)))
+            identity = accounts.identity(account, Run(run.asker, run.role, Deadline(_SECONDS_EACH)))
         except PilotError as error:
             run.warn(f"Account {account.name} cannot be used now; its error says why.", kind="unusable")
             return {**described, "error": error.as_json()}

@@ -1,0 +1,82 @@
+"""Establishes who sent a request, and words the challenge if that fails."""
+
+from starlette.datastructures import Headers
+
+from cloud_pilot.caller import Caller
+from cloud_pilot.config.model import Config
+from cloud_pilot.errors import PilotError, RefusedError
+from cloud_pilot.gate.roles import role_of
+from mcp_edge.http.keys import ApiKeys, Holder
+
+METADATA_PATH = "/.well-known/oauth-protected-resource"
+
+
+class NotAdmittedError(PilotError):
+    def __init__(self, status: int, code: str, message: str, challenge: str, *, is_guess: bool = False) -> None:
+        super().__init__(message, code=code)
+        self.status = status
+        self.challenge = challenge
+        self.is_guess = is_guess
+        """Only a wrong API key counts against its address: behind a proxy, all who are signing in share one."""
+
+
+class Authentication:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._oauth = config.http.oauth
+        self._keys = ApiKeys(config.http)
+        self._tokens = None
+        if self._oauth.is_on:
+            from mcp_edge.http.tokens import Tokens
+
+            self._tokens = Tokens(config.http)
+
+    @property
+    def is_required(self) -> bool:
+        return bool(self._keys or self._tokens)
+
+    async def identify(self, headers: Headers) -> Holder:
+        if not self.is_required:
+            return Holder(Caller("anonymous"), is_guessable=False)
+        scheme, _, bearer = headers.get("authorization", "").partition(" ")
+        bearer, key = bearer.strip() if scheme.lower() == "bearer" else "", headers.get("x-api-key", "").strip()
+        if holder := self._keys.holder(bearer) or self._keys.holder(key):
+            return holder
+        if self._tokens and bearer and (bearer.count(".") == 2 or not self._keys):
+            return Holder(await self._signed_in(bearer), is_guessable=False)
+        ways = ["a valid API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`"] * bool(self._keys)
+        ways += [f"an access token from {self._oauth.issuer}"] * bool(self._tokens)
+        # RFC 6750: a request that offered nothing gets no error code.
+        error = "invalid_token" if bearer or key else ""
+        raise NotAdmittedError(
+            401,
+            "unauthorized",
+            f"Send {', or '.join(ways)}.",
+            self._challenge(error),
+            is_guess=bool(error and self._keys),
+        )
+
+    async def _signed_in(self, token: str) -> Caller:
+        assert self._tokens
+        try:
+            grant = await self._tokens.check(token)
+        except PilotError as error:
+            if error.code != "invalid_token":
+                raise
+            raise NotAdmittedError(401, error.code, error.message, self._challenge(error.code)) from None
+        try:
+            role_of(self._config, grant.caller)
+        except RefusedError as error:
+            # No challenge: signing in again would not help, and clients would loop.
+            raise NotAdmittedError(403, error.code, error.message, "") from None
+        if missing := [scope for scope in self._oauth.required_scopes if scope not in grant.scopes]:
+            message = f"The token lacks the scope {' '.join(missing)}. Sign in again, and ask for it."
+            raise NotAdmittedError(403, "insufficient_scope", message, self._challenge("insufficient_scope"))
+        return grant.caller
+
+    def _challenge(self, error: str) -> str:
+        fields = {"realm": "cloud-pilot", "error": error}
+        if self._tokens:
+            metadata = f"{self._config.http.base_url}{METADATA_PATH}/mcp"
+            fields.update(resource_metadata=metadata, scope=" ".join(self._oauth.scopes))
+        return "Bearer " + ", ".join(f'{name}="{value}"' for name, value in fields.items() if value)

@@ -1,0 +1,125 @@
+"""Checks OAuth access tokens against their issuer's keys. A token goes no further than this."""
+
+import asyncio
+import re
+import threading
+import time
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+import jwt
+
+from cloud_pilot.caller import Caller
+from cloud_pilot.config.access import Http
+from cloud_pilot.config.rules import is_secure_url
+from cloud_pilot.errors import PilotError, UnavailableError
+from mcp_edge.http.issuer import TIMEOUT_SECONDS, discover, unreachable
+
+KEYS_SECONDS = 300
+NEW_KEY_SECONDS = 10
+"""How often a token with an unknown key id, or an issuer that is down, may cause another request to it."""
+_CLOCK_SKEW_SECONDS = 30
+_REMEMBER_SECONDS = 60
+_MOST_REMEMBERED = 10_000
+_LONGEST_TOKEN = 16_384
+_SUBJECT = re.compile(r"[ -~]{1,255}")
+_WHY = {
+    jwt.ExpiredSignatureError: "has expired",
+    jwt.ImmatureSignatureError: "is not valid yet",
+    jwt.InvalidAudienceError: "was issued for another audience",
+    jwt.InvalidIssuerError: "is from another issuer",
+    jwt.InvalidAlgorithmError: "is signed with an algorithm that is not accepted",
+    jwt.MissingRequiredClaimError: "lacks one of iss, aud, exp and sub",
+}
+
+
+class InvalidTokenError(PilotError):
+    code = "invalid_token"
+
+
+class Grant(NamedTuple):
+    caller: Caller
+    scopes: frozenset[str]
+    until: float
+
+
+class Tokens:
+    def __init__(self, config: Http) -> None:
+        self._oauth = config.oauth
+        self._audience = config.oauth.audience or config.resource
+        self._lock = threading.Lock()
+        self._issuer: tuple[str, jwt.PyJWKClient] | None = None
+        self._down: tuple[float, str] = (0.0, "")
+        self._remembered: dict[bytes, Grant] = {}
+
+    async def check(self, token: str) -> Grant:
+        """Raises `InvalidTokenError` for the token's fault, and `UnavailableError` for the issuer's."""
+        digest = sha256(token.encode()).digest()
+        grant = self._remembered.get(digest)
+        if grant is None or grant.until <= time.time():
+            grant = self._grant(await asyncio.to_thread(self._claims, token))
+            if len(self._remembered) >= _MOST_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[digest] = grant
+        return grant
+
+    def _claims(self, token: str) -> dict[str, Any]:
+        try:
+            if len(token) > _LONGEST_TOKEN:
+                raise jwt.DecodeError
+            issuer, key = self._key(jwt.get_unverified_header(token).get("kid", ""))
+            return jwt.decode(
+                token,
+                key.key,
+                algorithms=self._oauth.algorithms,
+                issuer=issuer,
+                audience=self._audience,
+                leeway=_CLOCK_SKEW_SECONDS,
+                options={"require": ["iss", "aud", "exp", "sub"]},
+            )
+        except (jwt.PyJWTError, TypeError, RecursionError) as error:
+            why = next((text for kind, text in _WHY.items() if isinstance(error, kind)), "is not signed by the issuer")
+            raise InvalidTokenError(f"The token {why}. Sign in again, for the audience {self._audience}.") from None
+
+    def _key(self, key_id: str) -> tuple[str, jwt.PyJWK]:
+        with self._lock:
+            if time.monotonic() < self._down[0]:
+                raise UnavailableError(self._down[1], code="issuer_unavailable")
+            try:
+                self._issuer = self._issuer or self._connect()
+                try:
+                    return self._issuer[0], self._issuer[1].get_signing_key(key_id)
+                except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, ValueError, OSError):
+                    raise unreachable(self._oauth.issuer, "its keys cannot be fetched") from None
+            except UnavailableError as error:
+                self._down = (time.monotonic() + NEW_KEY_SECONDS, error.message)
+                raise
+
+    def _connect(self) -> tuple[str, jwt.PyJWKClient]:
+        metadata = discover(self._oauth.issuer)
+        if not is_secure_url(keys := str(metadata.get("jwks_uri")).partition("?")[0]):
+            raise unreachable(self._oauth.issuer, f"its jwks_uri, {keys[:200]}, is not an https:// URL")
+        options: dict[str, Any] = {"lifespan": KEYS_SECONDS, "cooldown_duration": NEW_KEY_SECONDS}
+        # Some issuers' firewalls turn away Python's own user agent.
+        client = jwt.PyJWKClient(
+            metadata["jwks_uri"], timeout=TIMEOUT_SECONDS, headers={"User-Agent": "cloud-pilot"}, **options
+        )
+        return metadata["issuer"], client
+
+    def _grant(self, claims: dict[str, Any]) -> Grant:
+        oauth = self._oauth
+        if not _SUBJECT.fullmatch(claims["sub"]):
+            raise InvalidTokenError("The token's subject must be 1 to 255 printable ASCII characters.")
+        # Entra ID and Okta call it scp, as text and as a list.
+        scopes = frozenset(
+            word for name in ("scope", "scp") for each in _texts(claims.get(name)) for word in each.split()
+        )
+        groups = tuple(group for group in _texts(claims.get(oauth.groups_claim)) if group in oauth.groups)
+        caller = Caller(
+            f"oauth:{claims['sub']}", groups, may_write=not oauth.write_scope or oauth.write_scope in scopes
+        )
+        return Grant(caller, scopes, min(int(claims["exp"]) + _CLOCK_SKEW_SECONDS, time.time() + _REMEMBER_SECONDS))
+
+
+def _texts(claim: Any) -> list[str]:
+    return [each for each in (claim if isinstance(claim, list) else [claim]) if isinstance(each, str)]

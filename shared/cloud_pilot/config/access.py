@@ -1,0 +1,100 @@
+"""The keys that say who may call, and with what role."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cloud_pilot.config.rules import NAME, NAME_RULE, is_secure_url, require
+
+Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+_SCOPE = re.compile(r"[!#-\[\]-~]+")
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    name: str
+    key: str = field(default="", repr=False)
+    key_env: str = ""
+    role: str = ""
+
+    def __post_init__(self) -> None:
+        require(NAME.fullmatch(self.name), NAME_RULE)
+        require(bool(self.key) != bool(self.key_env), "give either key, or keyEnv with the name of a variable")
+
+
+@dataclass(frozen=True)
+class OAuth:
+    enabled: bool | None = None
+    issuer: str = ""
+    audience: str = ""
+    algorithms: tuple[Algorithm, ...] = ("RS256",)
+    required_scopes: tuple[str, ...] = field(default=(), metadata={"words": True})
+    write_scope: str = "cloud:write"
+    allowed_subjects: tuple[str, ...] = field(default=(), metadata={"words": True})
+    groups_claim: str = "groups"
+    subjects: dict[str, str] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
+    default_role: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.is_on:
+            return
+        require(is_secure_url(self.issuer), "issuer must be an https:// URL, such as https://acme.okta.com")
+        require(self.algorithms, "algorithms cannot be empty")
+        require(all(map(_SCOPE.fullmatch, self.scopes)), "a scope cannot hold spaces, quotes or backslashes")
+        # Many issuers give a token to anyone who signs up.
+        require(
+            self.roles or self.allowed_subjects or self.required_scopes,
+            "everyone at the issuer would get in. Set subjects, groups, defaultRole, allowedSubjects or requiredScopes",
+        )
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.issuer) if self.enabled is None else self.enabled
+
+    @property
+    def roles(self) -> list[str]:
+        return [*self.subjects.values(), *self.groups.values(), *filter(None, [self.default_role])]
+
+    @property
+    def scopes(self) -> list[str]:
+        """Those that a client should ask for."""
+        return list(dict.fromkeys(filter(None, (*self.required_scopes, self.write_scope))))
+
+
+@dataclass(frozen=True)
+class Http:
+    host: str = "127.0.0.1"
+    port: int = 8400
+    public_url: str = ""
+    api_key: str = field(default="", repr=False)
+    api_keys: tuple[ApiKey, ...] = ()
+    api_keys_enabled: bool = True
+    oauth: OAuth = field(default_factory=OAuth)
+    allowed_hosts: tuple[str, ...] = ()
+    cors_origins: tuple[str, ...] = ()
+    rate_limit_per_minute: int = 60
+
+    def __post_init__(self) -> None:
+        require(0 <= self.port <= 65535, "port must be from 0 to 65535")
+        require(self.rate_limit_per_minute > 0, "rateLimitPerMinute must be at least 1")
+        require(
+            self.public_url or not self.oauth.is_on, "OAuth needs publicUrl, the address at which clients reach this"
+        )
+        require(
+            not self.public_url or (is_secure_url(self.public_url) and self.base_url.count("/") == 2),
+            "publicUrl must be an https:// URL with no path, such as https://pilot.example.com",
+        )
+        roles = {key.name: key.role for key in self.api_keys}
+        require(all(roles[key.name] == key.role for key in self.api_keys), "Keys of one name need one role")
+        require("default" not in roles or not self.api_key, "The key name default is taken by apiKey")
+
+    @property
+    def base_url(self) -> str:
+        return self.public_url.rstrip("/").removesuffix("/mcp")
+
+    @property
+    def resource(self) -> str:
+        """What tokens are issued for."""
+        return f"{self.base_url}/mcp"
