@@ -9,10 +9,10 @@ demo: $(INSTALLED)  ## a guided tour against an emulated AWS account
 	$(BIN)/cloud-pilot demo
 
 test: lint .tools/installed  ## everything that CI runs
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: lint .tools/installed  ## the inner loop
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

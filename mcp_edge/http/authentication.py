@@ -6,7 +6,7 @@ from cloud_pilot.caller import Caller
 from cloud_pilot.config.model import Config
 from cloud_pilot.errors import PilotError, RefusedError
 from cloud_pilot.gate.roles import role_of
-from mcp_edge.http.keys import ApiKeys, Holder
+from mcp_edge.http.keys import UNGUESSABLE_LENGTH, ApiKeys, Holder
 
 METADATA_PATH = "/.well-known/oauth-protected-resource"
 
@@ -42,7 +42,9 @@ class Authentication:
         bearer, key = bearer.strip() if scheme.lower() == "bearer" else "", headers.get("x-api-key", "").strip()
         if holder := self._keys.holder(bearer) or self._keys.holder(key):
             return holder
-        if self._tokens and bearer and (bearer.count(".") == 2 or not self._keys):
+        # Whatever could be a guess at a key is answered, and counted, as one.
+        could_be_key = self._keys and (key or bearer.count(".") != 2 or len(bearer) < UNGUESSABLE_LENGTH)
+        if self._tokens and bearer and not could_be_key:
             return Holder(await self._signed_in(bearer), is_guessable=False)
         ways = ["a valid API key, as `Authorization: Bearer KEY` or `X-API-Key: KEY`"] * bool(self._keys)
         ways += [f"an access token from {self._oauth.issuer}"] * bool(self._tokens)

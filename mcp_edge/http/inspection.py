@@ -10,6 +10,7 @@ from cloud_pilot.config.rules import is_secure_url
 from cloud_pilot.errors import InputError, PilotError
 from mcp_edge.http.authentication import METADATA_PATH
 from mcp_edge.http.issuer import discover
+from mcp_edge.http.signing_keys import fetch_keys
 
 TOKEN_VARIABLE = "CLOUD_PILOT_TOKEN"
 _TIMEOUT_SECONDS = 30
@@ -50,7 +51,7 @@ class _Visit:
     def __init__(self, base: str, token: str) -> None:
         self._base = base
         self._token = token
-        self._is_open = False
+        self._is_open = self._is_ours = False
         self._metadata_url = ""
 
     def health(self) -> tuple[Outcome, str]:
@@ -61,6 +62,7 @@ class _Visit:
 
     def challenge(self) -> tuple[Outcome, str]:
         reply = self._call("")
+        self._is_ours = reply.status in (200, 401)
         if reply.status == 200:
             self._is_open = True
             return "warning" if self._base.startswith(
@@ -80,6 +82,8 @@ class _Visit:
         paths = (f"{METADATA_PATH}/mcp", METADATA_PATH)
         replies = [self._send("GET", path) for path in paths]
         if not self._metadata_url and all(reply.status == 404 for reply in replies):
+            if not self._is_ours:
+                return "skipped", "The server did not answer as cloud-pilot does."
             return "skipped", "OAuth is not set up, so only clients that can send an API key can connect."
         for path, reply in zip(paths, replies, strict=True):
             if reply.status != 200:
@@ -89,10 +93,14 @@ class _Visit:
                     "failed",
                     f"The server calls itself {resource}, which clients refuse. Set http.publicUrl to {self._base}.",
                 )
+        if self._metadata_url not in ("", *(self._base + path for path in paths)):
+            return "failed", f"The challenge sends clients to {self._metadata_url}. Check http.publicUrl."
         issuer = replies[0].json()["authorization_servers"][0]
         if not is_secure_url(issuer):
             return "failed", f"The issuer {issuer} is not an https:// address. Correct http.oauth.issuer."
         metadata = discover(issuer)
+        if not fetch_keys(issuer)[1]:
+            return "failed", f"{issuer} publishes no signing key, so no token can be checked."
         if "S256" not in metadata.get("code_challenge_methods_supported", ()):
             return "warning", f"{issuer} does not announce PKCE with S256, without which most clients will not sign in."
         if not (metadata.get("registration_endpoint") or metadata.get("client_id_metadata_document_supported")):

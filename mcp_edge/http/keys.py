@@ -8,7 +8,7 @@ from cloud_pilot.caller import Caller
 from cloud_pilot.config.access import Http
 from cloud_pilot.errors import ConfigError
 
-_UNGUESSABLE_LENGTH = 20
+UNGUESSABLE_LENGTH = 20
 
 
 class Holder(NamedTuple):
@@ -30,7 +30,7 @@ class ApiKeys:
         for name, key in named if config.api_keys_enabled else ():
             if not (key := key.strip()):
                 raise ConfigError(f"The API key {name} is empty. Set it, or the variable that its keyEnv names.")
-            holder = Holder(Caller(f"key:{name}"), len(key) < _UNGUESSABLE_LENGTH)
+            holder = Holder(Caller(f"key:{name}"), len(key) < UNGUESSABLE_LENGTH)
             if self._holders.setdefault(hashlib.sha256(key.encode()).digest(), holder) != holder:
                 raise ConfigError(f"The API key {name} is the same as another. Give each caller its own.")
 

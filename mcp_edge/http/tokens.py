@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import threading
 import time
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -11,19 +10,16 @@ import jwt
 
 from cloud_pilot.caller import Caller
 from cloud_pilot.config.access import Http
-from cloud_pilot.config.rules import is_secure_url
-from cloud_pilot.errors import PilotError, UnavailableError
-from mcp_edge.http.issuer import TIMEOUT_SECONDS, discover, unreachable
+from cloud_pilot.errors import PilotError
+from mcp_edge.http.signing_keys import SigningKeys
 
-KEYS_SECONDS = 300
-NEW_KEY_SECONDS = 10
-"""How often a token with an unknown key id, or an issuer that is down, may cause another request to it."""
 _CLOCK_SKEW_SECONDS = 30
 _REMEMBER_SECONDS = 60
 _MOST_REMEMBERED = 10_000
 _LONGEST_TOKEN = 16_384
 _SUBJECT = re.compile(r"[ -~]{1,255}")
 _WHY = {
+    jwt.InvalidSignatureError: "is not signed by the issuer",
     jwt.ExpiredSignatureError: "has expired",
     jwt.ImmatureSignatureError: "is not valid yet",
     jwt.InvalidAudienceError: "was issued for another audience",
@@ -47,9 +43,7 @@ class Tokens:
     def __init__(self, config: Http) -> None:
         self._oauth = config.oauth
         self._audience = config.oauth.audience or config.resource
-        self._lock = threading.Lock()
-        self._issuer: tuple[str, jwt.PyJWKClient] | None = None
-        self._down: tuple[float, str] = (0.0, "")
+        self._keys = SigningKeys(config.oauth.issuer)
         self._remembered: dict[bytes, Grant] = {}
 
     async def check(self, token: str) -> Grant:
@@ -67,7 +61,9 @@ class Tokens:
         try:
             if len(token) > _LONGEST_TOKEN:
                 raise jwt.DecodeError
-            issuer, key = self._key(jwt.get_unverified_header(token).get("kid", ""))
+            issuer, key = self._keys.find(jwt.get_unverified_header(token).get("kid"))
+            if key is None:
+                raise jwt.InvalidSignatureError
             return jwt.decode(
                 token,
                 key.key,
@@ -78,33 +74,8 @@ class Tokens:
                 options={"require": ["iss", "aud", "exp", "sub"]},
             )
         except (jwt.PyJWTError, TypeError, RecursionError) as error:
-            why = next((text for kind, text in _WHY.items() if isinstance(error, kind)), "is not signed by the issuer")
+            why = next((text for kind, text in _WHY.items() if isinstance(error, kind)), "is not a well-formed JWT")
             raise InvalidTokenError(f"The token {why}. Sign in again, for the audience {self._audience}.") from None
-
-    def _key(self, key_id: str) -> tuple[str, jwt.PyJWK]:
-        with self._lock:
-            if time.monotonic() < self._down[0]:
-                raise UnavailableError(self._down[1], code="issuer_unavailable")
-            try:
-                self._issuer = self._issuer or self._connect()
-                try:
-                    return self._issuer[0], self._issuer[1].get_signing_key(key_id)
-                except (jwt.PyJWKClientConnectionError, jwt.PyJWKSetError, ValueError, OSError):
-                    raise unreachable(self._oauth.issuer, "its keys cannot be fetched") from None
-            except UnavailableError as error:
-                self._down = (time.monotonic() + NEW_KEY_SECONDS, error.message)
-                raise
-
-    def _connect(self) -> tuple[str, jwt.PyJWKClient]:
-        metadata = discover(self._oauth.issuer)
-        if not is_secure_url(keys := str(metadata.get("jwks_uri")).partition("?")[0]):
-            raise unreachable(self._oauth.issuer, f"its jwks_uri, {keys[:200]}, is not an https:// URL")
-        options: dict[str, Any] = {"lifespan": KEYS_SECONDS, "cooldown_duration": NEW_KEY_SECONDS}
-        # Some issuers' firewalls turn away Python's own user agent.
-        client = jwt.PyJWKClient(
-            metadata["jwks_uri"], timeout=TIMEOUT_SECONDS, headers={"User-Agent": "cloud-pilot"}, **options
-        )
-        return metadata["issuer"], client
 
     def _grant(self, claims: dict[str, Any]) -> Grant:
         oauth = self._oauth

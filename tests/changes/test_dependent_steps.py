@@ -211,6 +211,52 @@ class TestADestructiveStepNeedsTheStepsBeforeIt:
     def test_a_script_cannot_show_a_snapshot_and_then_leave_it_out(self, unsupervised, volumes):
         assert (refused(self.run(unsupervised, skip="true")), len(volumes())) == ("incomplete", 3)
 
+    def test_waiting_again_lets_the_delete_through(self, unsupervised, volumes, wire):
+        def pending_at_first(sent):
+            status, headers, body = sent.forward()
+            is_early = sent.action == "DescribeSnapshots" and wire.actions().count(sent.action) <= 3
+            return status, headers, body.replace(b">completed<", b">pending<") if is_early else body
+
+        wire.intercept = pending_at_first
+        body = self.BACK_UP_AND_DELETE.replace("SKIP", "false").replace("if (made.success) await", "while (!(await")
+        ok(through_the_gate(unsupervised, **script(body.replace("timeoutMs: 100});", "timeoutMs: 1})).success);"))))
+        assert volumes() == []
+
+    @pytest.mark.parametrize("together", [True, False])
+    def test_only_the_objects_whose_copy_failed_are_kept(self, unsupervised, aws, wire, together):
+        for bucket in ("data", "archive"):
+            aws("s3").create_bucket(Bucket=bucket)
+        for number in range(40):
+            aws("s3").put_object(Bucket="data", Key=f"in/{number}")
+        wire.intercept = lambda sent: (
+            xml_error("AccessDenied", 403) if sent.method == "PUT" and sent.path.endswith("0") else None
+        )
+        body = """const s3 = (action, params) => sdk.request({service: "s3", action, params}), calls = [];
+            for (let n = 0; n < 40; n++) {
+                calls.push(WAIT s3("CopyObject", {Bucket: "archive", Key: `2026/${n}`, CopySource: `data/in/${n}`}));
+                calls.push(WAIT s3("DeleteObject", {Bucket: "data", Key: `in/${n}`}));
+            }
+            await Promise.all(calls)""".replace("WAIT", "" if together else "await")
+        assert refused(through_the_gate(unsupervised, **script(body))) == "incomplete"
+        assert [each["Key"] for each in aws("s3").list_objects_v2(Bucket="data")["Contents"]] == [
+            "in/0",
+            "in/10",
+            "in/20",
+            "in/30",
+        ]
+
+    def test_a_failed_create_holds_up_neither_a_setting_nor_a_delete_that_only_shares_a_word(self, unsupervised, aws):
+        for name in ("app", "prod"):
+            aws("logs").create_log_group(logGroupName=name)
+        body = """await sdk.request({service: "logs", action: "CreateLogGroup", params: {logGroupName: "app", tags: {env: "prod"}}});
+            await call("logs:PutRetentionPolicy", {logGroupName: "app", retentionInDays: 7});
+            await call("logs:DeleteLogGroup", {logGroupName: "prod"});"""
+        assert [change["outcome"] for change in through_the_gate(unsupervised, **script(body))["changes"]] == [
+            "failed",
+            "ok",
+            "ok",
+        ]
+
     def test_steps_asked_for_at_the_same_moment_still_run(self, unsupervised, volumes):
         body = """await Promise.all((await call("ec2:DescribeVolumes")).Volumes.flatMap(({VolumeId}) => [
             sdk.request({service: "ec2", action: "CreateSnapshot", params: {VolumeId}}), call("ec2:DeleteVolume", {VolumeId})]))"""

@@ -3,6 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
+import jwt
 import pytest
 from mcp.client.auth.extensions.client_credentials import ClientCredentialsOAuthProvider
 from mcp.client.streamable_http import streamable_http_client
@@ -11,7 +12,7 @@ from starlette.testclient import TestClient
 from cloud_pilot.config.load import load
 from cloud_pilot.errors import ConfigError
 from cloud_pilot.pilot import Pilot
-from mcp_edge.http import tokens
+from mcp_edge.http import signing_keys, tokens
 from mcp_edge.http.app import build_app
 from tests.harness.agent import connected, ok, refused
 from tests.harness.issuer import Issuer, new_key
@@ -92,6 +93,8 @@ def test_the_challenge_leads_to_the_issuer_and_so_do_both_well_known_addresses(e
 def test_each_thing_wrong_with_a_token_is_a_401(edge, issuer):
     ask, now = edge(), int(time.time())
     assert ask(issuer.forged(AUDIENCE)).status_code == ask(issuer.forged([AUDIENCE, "other"])).status_code == 200
+    claims = jwt.decode(issuer.forged(AUDIENCE), options={"verify_signature": False})
+    assert ask(jwt.encode(claims, issuer.key, "RS256")).status_code == 200, "an issuer with one key need not name it"
     for token, why in (
         (issuer.token("ana", "https://other.example/mcp"), "another audience"),
         (issuer.forged(None), "lacks one of"),
@@ -105,8 +108,8 @@ def test_each_thing_wrong_with_a_token_is_a_401(edge, issuer):
         (issuer.forged(AUDIENCE, algorithm="PS256"), "algorithm"),
         (issuer.forged(AUDIENCE, key="k" * 32, algorithm="HS256"), "algorithm"),
         (issuer.forged(AUDIENCE, key=new_key()), "not signed"),
-        (issuer.forged(AUDIENCE, pad="x" * 20_000), "not signed"),
-        ("opaque", "not signed"),
+        (issuer.forged(AUDIENCE, pad="x" * 20_000), "well-formed"),
+        ("opaque", "well-formed"),
     ):
         reply = ask(token)
         assert (reply.status_code, why in reply.json()["error"]["message"]) == (401, True), why
@@ -176,12 +179,14 @@ def test_a_set_up_that_is_unsafe_or_cannot_work_stops_the_server(configure, http
 
 
 def test_keys_are_cached_and_a_rotation_needs_no_restart(edge, issuer, monkeypatch):
-    monkeypatch.setattr(tokens, "NEW_KEY_SECONDS", 0.1)
+    monkeypatch.setattr(signing_keys, "PAUSE_SECONDS", 0.1)
     ask = edge()
     first, second, third = (issuer.token("ana", AUDIENCE) for _ in range(3))
     assert ask(first).status_code == 200
     issuer.stop()
     try:
+        time.sleep(0.1)
+        assert ask(jwt.encode({}, issuer.key, "RS256", {"kid": "unknown"})).status_code == 503
         assert ask(second).status_code == 200
         assert edge()(second).status_code == 503
     finally:
@@ -206,7 +211,9 @@ def test_a_callers_rate_limit_is_shared_between_instances_and_strangers_cannot_u
     with ThreadPoolExecutor(6) as threads:
         statuses = list(threads.map(lambda ask: ask(token).status_code, instances * 6))
     assert sorted(statuses) == [200] * 10 + [429] * 8
-    assert [instances[0]("guess").status_code for _ in range(11)] == [401] * 10 + [429]
+    assert [instances[0]("a.b.c" * (n % 2), **{"X-API-Key": "guess"}).status_code for n in range(11)] == [401] * 10 + [
+        429
+    ]
     assert [instances[1](each).status_code for each in (None, key, issuer.token("bob", AUDIENCE))] == [401, 200, 200]
 
 

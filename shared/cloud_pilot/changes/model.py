@@ -84,7 +84,10 @@ class Step(Where):
     params: dict[str, Any]
     """True values, with placeholders."""
     access: Access
+    order: int
     occurrence: int
+    targets: list[list[str]] | None
+    """For a delete: the names that pick out each thing that it removes."""
     target_state: str
     """A digest of what it would overwrite, as the preview found it. Empty if it overwrites nothing."""
     view: dict[str, Any]

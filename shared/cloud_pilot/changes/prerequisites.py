@@ -1,80 +1,83 @@
-"""Keeps a destructive step from running when an earlier step on the same thing, such as its snapshot, has not."""
+"""Keeps a delete from running when a step that came before it on the same target, such as its snapshot, has not."""
 
+import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cloud_pilot.catalog.model import Access
+from cloud_pilot.catalog.model import Operation, Shapes
 from cloud_pilot.catalog.placeholders import steps_named
 from cloud_pilot.changes.model import Plan, Step
-from cloud_pilot.deadline import Deadline
+from cloud_pilot.gate.request import Turn
 
-# How long a step waits for an earlier one that the script may have asked for at the same moment.
-_SECONDS_TO_START = 2.0
-_SHORTEST_NAME = 3
+_LABELS = re.compile(r"tag|description", re.IGNORECASE)
+_LONGEST_NAME = 2_048
 
-_Thing = tuple[str, str, str]
+
+def targets_of(operation: Operation, shapes: Shapes, params: Mapping[str, Any]) -> list[list[str]]:
+    """The names that pick out each thing that a delete removes, such as a bucket and a key."""
+    members = shapes(operation.input).members if operation.input else {}
+    naming = {name: value for name, value in params.items() if members[name].required} or params
+    common = [value for value in naming.values() if isinstance(value, str)]
+    return [[*common, name] for name in _texts([v for v in naming.values() if not isinstance(v, str)])] or [common]
 
 
 class Prerequisites:
-    """Two steps are on the same thing if they have a value in common, in one account and region."""
+    """A write is one for a later delete if it names all that picks out one of the delete's targets."""
 
-    def __init__(self, plan: Plan, deadline: Deadline) -> None:
-        self._deadline = deadline
-        self._changed = threading.Condition()
-        self._writes = {step.number: step for step in plan.writes if step.access is Access.WRITE}
-        self._by_thing: dict[_Thing, set[int]] = defaultdict(set)
+    def __init__(self, plan: Plan) -> None:
+        self._lock = threading.Lock()
+        self._writes = {step.number: step for step in plan.writes if step.targets is None}
+        self._naming: dict[str, set[int]] = defaultdict(set)
         for step in self._writes.values():
-            for thing in _things(step):
-                self._by_thing[thing].add(step.number)
-        self._undone = {thing: set(numbers) for thing, numbers in self._by_thing.items()}
-        self._started: set[int] = set()
-        self._failed: set[int] = set()
+            for name in _names(step):
+                self._naming[name].add(step.number)
+        self._made: set[int] = set()
+        self._unconfirmed: set[int] = set()
 
-    def started(self, step: Step) -> None:
-        with self._changed:
-            self._started.add(step.number)
+    def made(self, step: Step) -> None:
+        with self._lock:
+            self._made.add(step.number)
 
-    def ended(self, step: Step, *, succeeded: bool) -> None:
-        """A wait that fails takes back the writes that it was waiting for."""
-        numbers = {step.number}
-        if not step.access.changes:
-            numbers = steps_named(step.params).union(*(self._by_thing.get(thing, ()) for thing in _things(step)))
-        with self._changed:
-            for number in numbers & self._writes.keys():
-                for thing in _things(self._writes[number]):
-                    (self._undone[thing].discard if succeeded else self._undone[thing].add)(number)
-                if not succeeded:
-                    self._failed.add(number)
-            self._changed.notify_all()
+    def waited(self, wait: Step, *, succeeded: bool) -> None:
+        """A wait that fails takes back the writes that it was waiting for, until it succeeds."""
+        awaited = steps_named(wait.params) | self._naming_all(list(_texts(wait.params)))
+        with self._lock:
+            (self._unconfirmed.difference_update if succeeded else self._unconfirmed.update)(awaited)
 
-    def missing(self, step: Step) -> Step | None:
+    def missing(self, step: Step, turn: Turn) -> Step | None:
         """The earlier write that this step must not run without, if that has failed or was left out."""
-        if step.access is not Access.DESTRUCTIVE:
-            return None
-        things = _things(step)
+        numbers = set[int]().union(*map(self._naming_all, step.targets or ()))
+        earlier = [self._writes[number] for number in sorted(numbers) if self._writes[number].order < step.order]
+        if self._first_missing(earlier):
+            # The script may have asked for both at once.
+            turn.await_earlier()
+        return self._first_missing(earlier)
 
-        def first() -> int | None:
-            earlier = (n for thing in things for n in self._undone.get(thing, ()) if n < step.number)
-            return min(earlier, default=None)
+    def _first_missing(self, steps: list[Step]) -> Step | None:
+        with self._lock:
+            return next((s for s in steps if s.number not in self._made or s.number in self._unconfirmed), None)
 
-        with self._changed:
-            while (number := first()) and number not in self._failed:
-                patience = self._deadline.remaining() if number in self._started else _SECONDS_TO_START
-                moved = self._changed.wait_for(lambda: first() != number or number in self._failed, patience)
-                if not moved and (number not in self._started or not self._deadline.remaining()):
-                    break
-            return self._writes[number] if number else None
+    def _naming_all(self, names: list[str]) -> set[int]:
+        found = sorted((self._naming.get(name, set()) for name in names), key=len)
+        return found[0].intersection(*found[1:]) if found else set()
 
 
-def _things(step: Step) -> set[_Thing]:
-    return {(step.account, step.region, text) for text in _texts(step.params) if len(text) >= _SHORTEST_NAME}
+def _names(step: Step) -> Iterator[str]:
+    """Its values, and the names inside those that are a `bucket/key` or an ARN."""
+    for text in _texts(step.params):
+        yield text
+        if len(text) <= _LONGEST_NAME:
+            yield from text.lstrip("/").partition("?versionId=")[0].split("/", 1)
+            yield re.split("[:/]", text)[-1]
 
 
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    elif isinstance(value, list):
+        for item in value:
             yield from _texts(item)
+    elif isinstance(value, dict):
+        yield from _texts([item for key, item in value.items() if not _LABELS.match(key)])

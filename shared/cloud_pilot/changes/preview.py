@@ -9,6 +9,7 @@ from typing import Any
 from cloud_pilot.catalog.placeholders import pretend_output, steps_named
 from cloud_pilot.changes.model import Plan, Program, Step, key_of, plain, where_of
 from cloud_pilot.changes.observer import Observer, recipe_for, target_state
+from cloud_pilot.changes.prerequisites import targets_of
 from cloud_pilot.changes.recording import Recording
 from cloud_pilot.changes.views import call_view, shortened
 from cloud_pilot.errors import CloudError, InputError, PilotError, ScriptError
@@ -43,7 +44,7 @@ class Preview:
 
     @property
     def steps(self) -> list[Step]:
-        return [step for _, step in sorted(self._steps.items())]
+        return sorted(self._steps.values(), key=lambda step: (step.order, step.number))
 
     def plan(self, program: Program, replay: Replay, recording: Recording) -> Plan:
         seed, run = replay.seed.hex(), self._run
@@ -152,6 +153,7 @@ class Preview:
     def _note(self, admitted: Admitted, number: int, view: dict[str, Any], state: str) -> Answer:
         call, where = admitted.call, where_of(admitted)
         operation = call.operation
+        deletes = view.get("impact", {}).get("actionType") == "delete"
         self._steps[number] = Step(
             **vars(where),
             number=number,
@@ -159,7 +161,9 @@ class Preview:
             operation=operation.name,
             params=plain(call.params),
             access=admitted.access,
-            occurrence=admitted.occurrence,
+            order=admitted.turn.order,
+            occurrence=admitted.turn.occurrence,
+            targets=targets_of(operation, admitted.shapes, call.params) if deletes else None,
             target_state=state,
             view=view,
         )

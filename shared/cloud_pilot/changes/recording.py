@@ -58,4 +58,4 @@ class Recording:
 
 
 def _key(admitted: Admitted) -> str:
-    return f"{key_of(admitted)}/{admitted.occurrence}"
+    return f"{key_of(admitted)}/{admitted.turn.occurrence}"

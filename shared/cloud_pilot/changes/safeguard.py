@@ -14,7 +14,7 @@ from cloud_pilot.changes.prerequisites import Prerequisites
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.recording import Recording
 from cloud_pilot.changes.writer import Writer
-from cloud_pilot.errors import CloudError, PilotError, RefusedError
+from cloud_pilot.errors import CloudError, RefusedError
 from cloud_pilot.gate.admission import Admitted
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.request import Answer
@@ -75,9 +75,9 @@ class Safeguard:
         assert self.preview
         return self.preview.wait(admitted)
 
-    def wait_failed(self, admitted: Admitted) -> None:
+    def waited(self, admitted: Admitted, *, succeeded: bool) -> None:
         if match := self._match(admitted):
-            match.prerequisites.ended(match.step, succeeded=False)
+            match.prerequisites.waited(match.step, succeeded=succeeded)
 
     def _decide(self, admitted: Admitted) -> _Match | None:
         """Lets the write through, with its previewed step if it has one; or starts the dry run; or stops the run."""
@@ -112,8 +112,7 @@ class Safeguard:
         if match is None:
             return self.writer.write(admitted, None)
         step, matcher, prerequisites = match
-        prerequisites.started(step)
-        if earlier := prerequisites.missing(step):
+        if earlier := prerequisites.missing(step, admitted.turn):
             error = RefusedError(
                 f"Step {step.number}, {admitted.action}, was not sent, because step {earlier.number}, "
                 f"{earlier.service}:{earlier.operation}, came before it in the preview and has not succeeded.",
@@ -121,12 +120,9 @@ class Safeguard:
             )
             self._gate.refuse(admitted.facts, self._run, error)
             raise error
-        try:
-            answer = self.writer.write(admitted, step)
-        except PilotError:
-            prerequisites.ended(step, succeeded=False)
-            raise
-        prerequisites.ended(step, succeeded=not answer.metadata.get("failures"))
+        answer = self.writer.write(admitted, step)
+        if not answer.metadata.get("failures"):
+            prerequisites.made(step)
         matcher.answered(step, answer.data)
         return answer
 
@@ -152,7 +148,7 @@ class Safeguard:
     def _match(self, admitted: Admitted) -> _Match | None:
         key = key_of(admitted) if self._plans else ""
         for matcher, prerequisites in self._plans:
-            if step := matcher.take(key, admitted.occurrence):
+            if step := matcher.take(key, admitted.turn.occurrence):
                 return _Match(step, matcher, prerequisites)
         return None
 
@@ -170,4 +166,4 @@ class Safeguard:
     def _adopt(self, cleared: Clearance) -> None:
         cleared.check_targets()
         plan, deadline = cleared.plan, self._run.deadline
-        self._plans = [*self._plans, (Matcher(plan, self._gate.library, deadline), Prerequisites(plan, deadline))]
+        self._plans = [*self._plans, (Matcher(plan, self._gate.library, deadline), Prerequisites(plan))]

@@ -10,6 +10,7 @@ from cloud_pilot.changes.observer import Observer, check_account
 from cloud_pilot.errors import CloudError, InputError, RefusedError
 from cloud_pilot.gate import waiting
 from cloud_pilot.gate.gate import Gate
+from cloud_pilot.gate.request import ALONE
 from cloud_pilot.gate.run import Run
 from cloud_pilot.undo.recipe import Reversal, later_changes
 
@@ -63,7 +64,7 @@ def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None
                         f"{step['service']}:{step['action']} did not do all of its part: it answered {failures[0]}."
                     )
             elif not safeguard.has_pretended:
-                waiting.wait(gate, request, run, run.deadline.remaining(), 0)
+                waiting.wait(gate, request, run, run.deadline.remaining(), ALONE)
         if not safeguard.has_pretended:
             ledger.save_entry(change.id, replace(entry, undone=True), replaces=version, durable=False)
 

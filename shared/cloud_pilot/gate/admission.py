@@ -13,7 +13,7 @@ from cloud_pilot.gate.accounts import Accounts
 from cloud_pilot.gate.escalation import access_of
 from cloud_pilot.gate.masking import MASK, contains_mask, mask
 from cloud_pilot.gate.policy import Policy, policy_of
-from cloud_pilot.gate.request import Request
+from cloud_pilot.gate.request import Request, Turn
 from cloud_pilot.gate.roles import narrowed
 from cloud_pilot.gate.run import Run
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Call
@@ -36,8 +36,7 @@ class Admitted:
     """What the audit log says of it. Its `params` are masked."""
     pending: bool
     """Whether it holds a placeholder, and so must never be sent."""
-    occurrence: int
-    """How many identical requests the script made before this one."""
+    turn: Turn
 
     @property
     def action(self) -> str:
@@ -54,7 +53,7 @@ def region_for(account: Account, wanted: str | None, policy: Policy, adapter: Ad
 
 
 def admit(
-    request: Request, run: Run, accounts: Accounts, library: Library, facts: dict[str, Any], occurrence: int
+    request: Request, run: Run, accounts: Accounts, library: Library, facts: dict[str, Any], turn: Turn
 ) -> Admitted:
     """Raises unless policy allows the call. `facts` gains what is known of it, masked, for its audit record."""
     account = accounts.find(request.provider, request.account, run)
@@ -96,7 +95,7 @@ def admit(
             "allows. An administrator has to do it with other credentials.",
             code="own_resource",
         )
-    return Admitted(call, access, policy, adapter, shapes, secrets, facts, pending, occurrence)
+    return Admitted(call, access, policy, adapter, shapes, secrets, facts, pending, turn)
 
 
 def masked_params(

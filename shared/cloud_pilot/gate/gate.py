@@ -13,7 +13,7 @@ from cloud_pilot.gate import disclosure
 from cloud_pilot.gate.accounts import Accounts
 from cloud_pilot.gate.admission import Admitted, admit
 from cloud_pilot.gate.own_stores import touched
-from cloud_pilot.gate.request import Answer, Request
+from cloud_pilot.gate.request import ALONE, Answer, Request, Turn
 from cloud_pilot.gate.run import Run
 from cloud_pilot.gate.selection import selector
 from cloud_pilot.gate.sending import send
@@ -28,9 +28,9 @@ class Gate:
         self._config = config
         self._audit = audit
 
-    def call(self, request: Request, run: Run, occurrence: int = 0) -> Answer:
+    def call(self, request: Request, run: Run, turn: Turn = ALONE) -> Answer:
         """Raises a `PilotError` for a refusal or a failure. Either way the call has its audit record."""
-        admitted = self.admit(request, run, occurrence)
+        admitted = self.admit(request, run, turn)
         answer = run.safeguard.call(admitted) if run.safeguard else self.read(admitted, run)
         if not request.select:
             return answer
@@ -45,13 +45,13 @@ class Gate:
             run.warn(f"select matched nothing in {admitted.action}, whose answer has: {', '.join(answer.data)}.")
         return replace(answer, data=selected)
 
-    def admit(self, request: Request, run: Run, occurrence: int = 0) -> Admitted:
+    def admit(self, request: Request, run: Run, turn: Turn = ALONE) -> Admitted:
         facts = asked(request)
         try:
             run.deadline.check()
             if request.select:
                 selector(request.select)
-            admitted = admit(request, run, self.accounts, self.library, facts, occurrence)
+            admitted = admit(request, run, self.accounts, self.library, facts, turn)
             if own := touched(self._config, admitted.call.operation.service, admitted.call.params):
                 raise RefusedError(
                     f"This call would reach {own}, which is cloud-pilot's own. No mode allows that.",

@@ -1,7 +1,8 @@
 """What a caller asks of the gate, and what it gets back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from cloud_pilot.config.model import Provider
 
@@ -15,6 +16,19 @@ class Request:
     account: str | None = None
     region: str | None = None
     select: str | None = None
+
+
+class Turn(NamedTuple):
+    """A call's place in its script, which is the same in the preview and in the real run."""
+
+    order: int = 0
+    occurrence: int = 0
+    """How many identical calls came before it."""
+    await_earlier: Callable[[], None] = lambda: None
+    """Returns once the requests that the script made before this one have ended."""
+
+
+ALONE = Turn()
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from cloud_pilot.errors import CloudError, NotFoundError
 from cloud_pilot.gate.gate import Gate
-from cloud_pilot.gate.request import Answer, Request
+from cloud_pilot.gate.request import Answer, Request, Turn
 from cloud_pilot.gate.run import Run
 from cloud_pilot.gate.selection import selector
 from cloud_pilot.providers.contract import Waiter
@@ -16,7 +16,7 @@ _SLOWING = 1.6
 _SECONDS_TO_FINISH = 1.0
 
 
-def wait(gate: Gate, request: Request, run: Run, timeout: float, occurrence: int) -> Answer:
+def wait(gate: Gate, request: Request, run: Run, timeout: float, turn: Turn) -> Answer:
     """`request.action` names the waiter. Gives up in time for the script to go on."""
     provider = gate.accounts.find(request.provider, request.account, run).config.type
     service = gate.library.get(provider, run.deadline).service(request.service)
@@ -28,23 +28,28 @@ def wait(gate: Gate, request: Request, run: Run, timeout: float, occurrence: int
     waiter = gate.accounts.adapter(provider).waiter(service.name, name)
     poll = replace(request, action=service.waiters[name], select=None)
     if run.safeguard and run.safeguard.has_pretended:
-        answer = run.safeguard.pretend_wait(gate.admit(poll, run, occurrence))
+        answer = run.safeguard.pretend_wait(gate.admit(poll, run, turn))
         return replace(answer, data=select(answer.data))
     try:
-        answer = _poll(gate, poll, waiter, name, run, timeout, occurrence)
+        answer = _poll(gate, poll, waiter, name, run, timeout, turn)
     except CloudError:
-        if run.safeguard:
-            run.safeguard.wait_failed(gate.admit(poll, run, occurrence))
+        _report(gate, poll, run, turn, succeeded=False)
         raise
+    _report(gate, poll, run, turn, succeeded=True)
     return replace(answer, data=select(answer.data))
 
 
-def _poll(gate: Gate, poll: Request, waiter: Waiter, name: str, run: Run, timeout: float, occurrence: int) -> Answer:
+def _report(gate: Gate, poll: Request, run: Run, turn: Turn, *, succeeded: bool) -> None:
+    if run.safeguard:
+        run.safeguard.waited(gate.admit(poll, run, turn), succeeded=succeeded)
+
+
+def _poll(gate: Gate, poll: Request, waiter: Waiter, name: str, run: Run, timeout: float, turn: Turn) -> Answer:
     give_up_at = max(run.deadline.remaining() - timeout, _SECONDS_TO_FINISH)
     delay = _FIRST_DELAY
     while True:
         try:
-            answer = gate.call(poll, run, occurrence)
+            answer = gate.call(poll, run, turn)
             state = waiter.judge(answer.data, None, None)
         except CloudError as error:
             answer, state = Answer(None, {}), waiter.judge(None, error.code, error.status)

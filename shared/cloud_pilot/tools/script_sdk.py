@@ -1,8 +1,10 @@
 """What stands behind `sdk` in a script."""
 
+import itertools
 import threading
 from collections import Counter
 from collections.abc import Callable
+from concurrent import futures
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,7 +15,7 @@ from cloud_pilot.changes.model import digest
 from cloud_pilot.errors import CloudError, InputError, LimitError, PilotError
 from cloud_pilot.gate import targets, waiting
 from cloud_pilot.gate.gate import Gate, asked
-from cloud_pilot.gate.request import Answer, Request
+from cloud_pilot.gate.request import ALONE, Answer, Request, Turn
 from cloud_pilot.gate.run import Run
 from cloud_pilot.parsing import parse
 from cloud_pilot.sandbox.limits import MAX_MESSAGE_BYTES
@@ -21,6 +23,7 @@ from cloud_pilot.tools.lanes import Lanes
 
 CALLS_AT_ONCE = 64
 _SECONDS_FOR_STRAGGLERS = 6
+_SECONDS_FOR_EARLIER = 60
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,8 @@ class ScriptSdk:
         self._defaults = defaults
         self._max_calls = max_calls
         self._count = 0
+        self._orders = itertools.count(1)
+        self._unfinished: dict[int, Future[Any]] = {}
         self._seen: Counter[str] = Counter()
         self._lock = threading.Lock()
         self._calls = Lanes(threads, CALLS_AT_ONCE)
@@ -52,16 +57,28 @@ class ScriptSdk:
 
     def __call__(self, method: str, argument: Any) -> Future[Any]:
         self._spend(1)
-        occurrence = 0
-        if self._run.safeguard:
-            # Counted here, in the script's own order, so that of two identical calls each finds its own previewed step.
-            occurrence = self._seen[key := digest([method, argument])]
-            self._seen[key] += 1
-        if method == "each":
-            return self._waits.submit(partial(self._each, argument, occurrence))
+        turn = self._turn(method, argument) if self._run.safeguard else ALONE
         if method == "wait":
-            return self._waits.submit(partial(self._settle, Wait, argument, partial(self._wait, occurrence)))
-        return self._calls.submit(partial(self._settle, Request, argument, partial(self._call, occurrence)))
+            return self._waits.submit(partial(self._settle, Wait, argument, partial(self._wait, turn)))
+        if method == "each":
+            future = self._waits.submit(partial(self._each, argument, turn))
+        else:
+            future = self._calls.submit(partial(self._settle, Request, argument, partial(self._call, turn)))
+        if turn is not ALONE:
+            self._unfinished[turn.order] = future
+            future.add_done_callback(lambda _: self._unfinished.pop(turn.order))
+        return future
+
+    def _turn(self, method: str, argument: Any) -> Turn:
+        """Counted on the script's own thread, since the threads that make the calls start in any order."""
+        self._seen[key := digest([method, argument])] += 1
+        order = next(self._orders)
+
+        def await_earlier() -> None:
+            earlier = [future for place, future in self._unfinished.copy().items() if place < order]
+            futures.wait(earlier, min(self._run.deadline.remaining(), _SECONDS_FOR_EARLIER))
+
+        return Turn(order, self._seen[key] - 1, await_earlier)
 
     def close(self) -> None:
         """Nothing more is sent. A write that is on its way is waited for, so that its outcome can be reported."""
@@ -91,11 +108,11 @@ class ScriptSdk:
             region=request.region or defaults.region,
         )
 
-    def _call(self, occurrence: int, request: Request) -> Answer:
-        return self._gate.call(request, self._run, occurrence)
+    def _call(self, turn: Turn, request: Request) -> Answer:
+        return self._gate.call(request, self._run, turn)
 
-    def _wait(self, occurrence: int, request: Wait) -> Answer:
-        return waiting.wait(self._gate, request, self._run, request.timeout_ms / 1000, occurrence)
+    def _wait(self, turn: Turn, request: Wait) -> Answer:
+        return waiting.wait(self._gate, request, self._run, request.timeout_ms / 1000, turn)
 
     def _settle(self, cls: type[Request], argument: Any, act: Callable[[Any], Answer]) -> dict[str, Any]:
         request = None
@@ -116,7 +133,7 @@ class ScriptSdk:
             **(answer.preview or {}),
         }
 
-    def _each(self, argument: Any, occurrence: int) -> dict[str, Any]:
+    def _each(self, argument: Any, turn: Turn) -> dict[str, Any]:
         results: list[dict[str, Any]] = []
         failed: list[dict[str, Any]] = []
 
@@ -139,7 +156,7 @@ class ScriptSdk:
         self._spend(len(names) - 1)
         held = [0]
         spreads = [
-            (request, self._calls.submit(partial(self._spread, request, each.regions, occurrence, held)))
+            (request, self._calls.submit(partial(self._spread, request, each.regions, turn, held)))
             for request in (replace(each, account=name) for name in names)
         ]
         for in_account, spread in spreads:
@@ -162,23 +179,23 @@ class ScriptSdk:
                 )
         return {"results": results, "failed": failed}
 
-    def _hold(self, occurrence: int, request: Request, held: list[int]) -> Answer:
+    def _hold(self, turn: Turn, request: Request, held: list[int]) -> Answer:
         """One call of a fan-out, whose answers are all in memory until the last has come."""
         if held[0] > MAX_MESSAGE_BYTES:
             raise LimitError("The answers so far are too large to go on. Use select, or fewer accounts and regions.")
-        answer = self._call(occurrence, request)
+        answer = self._call(turn, request)
         size = len(jsontext.dumps(answer.data))
         with self._lock:
             held[0] += size
         return answer
 
     def _spread(
-        self, request: Request, regions: tuple[str, ...] | None, occurrence: int, held: list[int]
+        self, request: Request, regions: tuple[str, ...] | None, turn: Turn, held: list[int]
     ) -> list[tuple[Request, Future[Answer]]]:
         names = targets.region_names(self._gate, request, regions, self._run)
         self._spend(len(names) - 1)
         requests = [replace(request, region=name) for name in names]
-        return [(each, self._calls.submit(partial(self._hold, occurrence, each, held))) for each in requests]
+        return [(each, self._calls.submit(partial(self._hold, turn, each, held))) for each in requests]
 
     def _note(self, request: Request | None, error: PilotError, *, unrecorded: bool) -> None:
         """The caller hears of each failure even if the script ignores it. `unrecorded` ones never reached the gate."""
