@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from cloud_pilot.gate.masking import MASK, contains_mask, mask, mask_text
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cr3t-Va1ue"
 ARN = "arn:aws:secretsmanager:eu-west-1:111122223333:secret:db-password-AbCdEf"
 JWT = "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2lnbmF0dXJl"

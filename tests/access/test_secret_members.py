@@ -6,6 +6,8 @@ from cloud_pilot.catalog.model import Access
 from cloud_pilot.catalog.readers.aws.listings import load
 from cloud_pilot.catalog.secret_names import is_secret_name
 
+pytestmark = pytest.mark.slow
+
 
 def rows(table):
     return [(key, entry) for key, entries in load("secrets.toml")[table].items() for entry in entries]

@@ -7,6 +7,8 @@ from cloud_pilot.config.load import load
 from cloud_pilot.errors import ConfigError, UnavailableError
 from tests.harness.wire import DROP, xml_error
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def bucket(in_s3):

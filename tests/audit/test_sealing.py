@@ -7,6 +7,8 @@ import pytest
 from cloud_pilot.audit.chain import Chain
 from cloud_pilot.errors import UnavailableError
 
+pytestmark = pytest.mark.slow
+
 
 def head_record(one):
     (record,) = one.stores().records.scan("audit")

@@ -9,6 +9,8 @@ from cloud_pilot.providers.aws.credentials import session_name
 from tests.harness.agent import ok, refused
 from tests.harness.wire import json_error, json_reply, xml_error
 
+pytestmark = pytest.mark.slow
+
 PROD = {"name": "prod", "roleArn": "arn:aws:iam::111122223333:role/pilot"}
 
 

@@ -9,6 +9,8 @@ from cloud_pilot.providers import paging
 from tests.harness.agent import ok
 from tests.harness.wire import json_error, json_reply
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def machines(aws, wire):

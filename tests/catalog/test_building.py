@@ -19,6 +19,8 @@ from cloud_pilot.errors import UnavailableError
 from tests.harness.agent import connected
 from tests.harness.processes import CLOUD_PILOT
 
+pytestmark = pytest.mark.slow
+
 
 def build(folder, *services):
     specs = (read_service(name) for name in services)
@@ -54,7 +56,6 @@ def test_a_cache_that_cannot_be_written_is_explained(tmp_path):
         Library(tmp_path / "file" / "cache").get("aws", Deadline(60))
 
 
-@pytest.mark.slow
 def test_the_first_search_builds_the_catalog_with_progress(home, cli):
     steps = []
 

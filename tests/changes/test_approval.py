@@ -8,6 +8,8 @@ from tests.harness.processes import eventually
 from tests.harness.scripts import all_of, delete_bucket, make_queue
 from tests.harness.wire import Wire
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_approved_change_runs_by_itself_as_its_requester(connect, store, person, buckets, queues, audit, wire):
     agent = connect(mode="read-write", config=store)

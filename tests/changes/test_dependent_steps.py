@@ -10,6 +10,8 @@ from tests.harness.agent import ok, refused
 from tests.harness.scripts import script, through_the_gate
 from tests.harness.wire import xml_error
 
+pytestmark = pytest.mark.slow
+
 NETWORK = script("""
     const {VpcId} = (await call("ec2:CreateVpc", {CidrBlock: "10.9.0.0/16"})).Vpc;
     const {SubnetId} = (await call("ec2:CreateSubnet", {VpcId, CidrBlock: "10.9.1.0/24"})).Subnet;
@@ -140,7 +142,6 @@ def test_passing_on_a_secret_that_will_be_masked_fails_in_the_dry_run(unsupervis
     assert "masked_value" in unsupervised.execute(**script(body))["error"]["message"]
 
 
-@pytest.mark.slow
 def test_600_writes_preview_within_the_cap_and_exactly_those_run(connect, aws):
     agent = connect(mode="full", config={"sandbox": {"timeoutMs": 280_000}})
     for _ in range(300):

@@ -13,6 +13,8 @@ from tests.harness.agent import ok, refused
 from tests.harness.processes import ROOT, eventually
 from tests.harness.scripts import all_of, make_queue
 
+pytestmark = pytest.mark.slow
+
 SLOW_WRITE = {"code": f"await sleep(1200); {all_of(make_queue('jobs'))['code']} return 'done'"}
 
 
@@ -21,7 +23,6 @@ def _impatient(monkeypatch):
     monkeypatch.setattr(server, "ANSWER_SECONDS", 0.4)
 
 
-@pytest.mark.slow
 def test_a_script_still_running_at_25_seconds_answers_running_and_goes_on(configure, process):
     configure()
     first, second = process(), process()
@@ -99,7 +100,6 @@ def test_an_audit_log_that_breaks_after_the_preview_means_zero_writes(unsupervis
     assert "CreateQueue" not in wire.actions()
 
 
-@pytest.mark.slow
 @pytest.mark.timeout(600)
 def test_kill_9_between_any_two_steps_repeats_nothing(connect, wire, audit):
     """A step is each write to the store or the audit log, and each request to the cloud."""

@@ -10,6 +10,8 @@ from mcp_edge.cli.terminal import local_caller
 from tests.harness.agent import connected, ok
 from tests.harness.processes import BIN, CLOUD_PILOT, ROOT, wait_for_port
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_command_prints_json_for_programs_and_text_for_people(configure, cli):
     configure(mode="full", dryRunPolicy="optional")
@@ -65,7 +67,6 @@ def test_a_search_imports_no_sdk(configure):
     assert not modules & {"botocore", "mcp", "fastapi", "wasmtime"}
 
 
-@pytest.mark.slow
 def test_the_demo_takes_its_tour_whatever_the_users_settings(cli, home, cache_dir, monkeypatch):
     (home / "cache").symlink_to(cache_dir)
     (home / "config.yaml").write_text("broken: [")
@@ -85,7 +86,6 @@ def test_the_demo_takes_its_tour_whatever_the_users_settings(cli, home, cache_di
     assert not (home / "audit.jsonl").exists()
 
 
-@pytest.mark.slow
 def test_the_served_demo_works_with_the_configs_that_it_prints(home, cache_dir, with_key):
     (home / "cache").symlink_to(cache_dir)
     with subprocess.Popen([CLOUD_PILOT, "demo", "--serve", "--json"], stdout=subprocess.PIPE) as demo:
@@ -104,7 +104,6 @@ def test_the_served_demo_works_with_the_configs_that_it_prints(home, cache_dir, 
     assert not os.path.lexists(stdio["env"]["CLOUD_PILOT_HOME"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_does_the_main_job(configure, install_env, tmp_path, source):
     def run(*command):

@@ -4,6 +4,8 @@ import pytest
 from tests.harness.agent import connected, ok, refused
 from tests.harness.processes import eventually
 
+pytestmark = pytest.mark.slow
+
 ACCEPT = {"Accept": "application/json, text/event-stream"}
 KEY = {"X-API-Key": "s3cret-key"}
 

@@ -20,6 +20,8 @@ from tests.harness.processes import CLOUD_PILOT, free_port, listening
 from tests.harness.scripts import delete_bucket, make_queue
 from tests.harness.wire import Wire
 
+pytestmark = pytest.mark.slow
+
 PUBLIC = "https://pilot.example"
 AUDIENCE = f"{PUBLIC}/mcp"
 ROLES = {"operator": {"mode": "read-write"}, "viewer": {"tools": ["search", "query", "status"]}}

@@ -10,6 +10,8 @@ from cloud_pilot.tools.arguments import ARGUMENTS
 from tests.harness.agent import connected, ok, refused
 from tests.harness.processes import CLOUD_PILOT, ROOT
 
+pytestmark = pytest.mark.slow
+
 VPCS = {"service": "ec2", "action": "DescribeVpcs", "select": "length(Vpcs)"}
 
 
@@ -89,7 +91,6 @@ def test_an_unknown_tool_is_a_protocol_error(reader):
         reader.call("serch")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("era", ["legacy", "modern"])
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_the_inspector_calls_each_tool(configure, http, home, transport, era):

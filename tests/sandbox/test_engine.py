@@ -7,6 +7,8 @@ import pytest
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.sandbox.script import Sandbox
 
+pytestmark = pytest.mark.slow
+
 START = """
 import resource, sys, threading, time
 from pathlib import Path

@@ -7,6 +7,8 @@ from cloud_pilot.errors import LimitError
 from cloud_pilot.sandbox.limits import MAX_CODE_BYTES, MAX_LOG_BYTES, MAX_LOG_LINES, MAX_MESSAGE_BYTES
 from cloud_pilot.sandbox.script import Sandbox
 
+pytestmark = pytest.mark.slow
+
 
 def guarded(code):
     return f"console.log('before'); try {{ {code} }} catch {{}} finally {{ await sdk.request('after') }}"

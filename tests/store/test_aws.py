@@ -11,6 +11,8 @@ from cloud_pilot.store.stores import open_stores
 from tests.harness.wire import DROP, xml_error
 from tests.store.on_aws import BUCKET, TABLE
 
+pytestmark = pytest.mark.slow
+
 LARGE = {"text": "x" * 500_000}
 
 

@@ -11,6 +11,8 @@ from cloud_pilot.store import rate_limit
 from cloud_pilot.store.rate_limit import RateLimit
 from cloud_pilot.store.stores import open_stores
 
+pytestmark = pytest.mark.slow
+
 LARGE = {"text": "云" * 200_000}
 
 
@@ -142,7 +144,6 @@ def test_a_key_cannot_leave_the_store(blobs, key):
         blobs.get(key)
 
 
-@pytest.mark.slow
 def test_a_value_at_the_limit_comes_back_whole(records):
     written = records.put("g", "k", {"text": "x" * ((100 << 20) - 11)}, ttl=60, replaces=None)
     same = records.get("g", "k") == written

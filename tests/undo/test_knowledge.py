@@ -15,6 +15,8 @@ from cloud_pilot.undo.recipe import Recipe
 from scripts import undo_coverage
 from tests.undo.proofs import CASES
 
+pytestmark = pytest.mark.slow
+
 
 def reads_and_steps(known):
     for create in known.creates.values():

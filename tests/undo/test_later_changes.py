@@ -9,6 +9,8 @@ from tests.harness.wire import json_error
 from tests.undo.driver import reading
 from tests.undo.world import function, policy, table, tags, trust
 
+pytestmark = pytest.mark.slow
+
 NEW_QUEUE = ("sqs", "CreateQueue", {"QueueName": "new"})
 ITEM = {"TableName": "new", "Item": {"id": {"S": "1"}}}
 NEW_ROLE = ("iam", "CreateRole", {"RoleName": "new", "AssumeRolePolicyDocument": trust("ec2")})

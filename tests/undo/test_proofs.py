@@ -2,6 +2,8 @@ import pytest
 
 from tests.undo.proofs import CASES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.service}:{case.action}")
 def test_undo_leaves_the_state_as_it_was_before_the_write(case, world, change):
