@@ -10,9 +10,10 @@ from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.changes.model import Change, Plan
-from cloud_pilot.changes.views import shortened, summary
+from cloud_pilot.changes.views import summary
 from cloud_pilot.config.load import load
 from cloud_pilot.errors import RefusedError
+from cloud_pilot.gate.disclosure import recordable
 from cloud_pilot.gate.masking import MASK
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.tools.standing import standing
@@ -105,6 +106,6 @@ def _without_binary(value: Any) -> Any:
     """Pages of base64 say nothing to a person, and would scroll the other steps away."""
     if isinstance(value, dict):
         if value.keys() == {jsontext.BASE64_KEY}:
-            return shortened(value)
+            return recordable(value)
         return {key: _without_binary(item) for key, item in value.items()}
     return [_without_binary(item) for item in value] if isinstance(value, list) else value

@@ -27,6 +27,11 @@ def encode(value: Any) -> bytes:
     return dumps(value).encode(errors="replace")
 
 
+def plain(value: Any) -> Any:
+    """A copy that is JSON throughout, with binary values in their JSON form."""
+    return json.loads(dumps(value))
+
+
 def start_of(text: str, size: int) -> str:
     """As much of the text as takes at most `size` bytes inside a JSON string."""
     piece = text[:size]

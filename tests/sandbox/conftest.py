@@ -40,7 +40,7 @@ def engine_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def sandbox(engine_cache):
     sandbox = Sandbox(engine_cache, memory_bytes=64 * 2**20)
-    sandbox.warm()
+    sandbox.run("", None, Deadline(60))
     return sandbox
 
 

@@ -68,7 +68,7 @@ def test_the_console_does_not_reach_the_standard_streams(process):
 
 def test_the_process_exits_cleanly_while_a_script_is_busy(process):
     process("""
-sandbox.warm()
+sandbox.run("", None, Deadline(60))
 threading.Thread(target=sandbox.run, args=("for (;;);", None, Deadline(600)), daemon=True).start()
 time.sleep(0.1)
 """)

@@ -155,11 +155,6 @@ def where_of(admitted: "Admitted") -> Where:
     return Where(call.actor.account.config.type, call.actor.account.name, call.region)
 
 
-def plain(value: Any) -> Any:
-    """With binary values in their JSON form."""
-    return json.loads(jsontext.dumps(value))
-
-
 def digest(value: Any) -> str:
     """The same for equal JSON, whatever the order of its keys."""
     return sha256(json.dumps(value, sort_keys=True, default=jsontext.from_bytes).encode()).hexdigest()[:32]

@@ -7,18 +7,20 @@ from dataclasses import replace
 from typing import Any
 
 from cloud_pilot.catalog.placeholders import pretend_output, steps_named
-from cloud_pilot.changes.model import Plan, Program, Step, key_of, plain, where_of
+from cloud_pilot.changes.model import Plan, Program, Step, key_of, where_of
 from cloud_pilot.changes.observer import Observer, recipe_for, target_state
 from cloud_pilot.changes.prerequisites import targets_of
 from cloud_pilot.changes.recording import Recording
-from cloud_pilot.changes.views import call_view, shortened
+from cloud_pilot.changes.views import call_view
 from cloud_pilot.errors import CloudError, InputError, PilotError, ScriptError
 from cloud_pilot.gate.admission import Admitted
+from cloud_pilot.gate.disclosure import recordable
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.masking import MASK
 from cloud_pilot.gate.request import Answer
 from cloud_pilot.gate.run import Run
 from cloud_pilot.impact.assess import assess
+from cloud_pilot.jsontext import plain
 from cloud_pilot.sandbox.script import Replay
 from cloud_pilot.undo.recipe import Recipe
 
@@ -82,7 +84,7 @@ class Preview:
         self.needs_approval |= needs_approval
         self.tracked |= thorough
         answer = self._note(admitted, number, view, state)
-        shown = shortened(view)
+        shown = recordable(view)
         would_call = {key: shown[key] for key in ("account", "region", "service", "operation", "params")}
         more = {key: shown[key] for key in ("validation", "impact") if key in shown}
         missing = {} if self.asked_for else {"requiresDryRun": True}

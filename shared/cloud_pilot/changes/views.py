@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from cloud_pilot import jsontext
-from cloud_pilot.changes.model import Entry, plain
+from cloud_pilot.changes.model import Entry
 from cloud_pilot.gate.admission import Admitted
-from cloud_pilot.gate.disclosure import recordable
+from cloud_pilot.jsontext import plain
 
 _GROUP = ("account", "region", "service", "operation", "access")
 _MOST_GROUPS = 15
@@ -20,11 +20,6 @@ def call_view(admitted: Admitted) -> dict[str, Any]:
     """Masked, and whole: an approver sees every byte that is not a secret."""
     view: dict[str, Any] = plain({key: admitted.facts[key] for key in (*_GROUP, "params")})
     return view
-
-
-def shortened(view: Any) -> Any:
-    """For a tool result, in which a long value is its start, size and checksum."""
-    return recordable(view)
 
 
 def summary(views: Sequence[dict[str, Any]]) -> dict[str, Any]:

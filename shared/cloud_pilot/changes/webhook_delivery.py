@@ -1,6 +1,5 @@
 """Posts to a URL that is itself a secret, within a fixed time."""
 
-import ipaddress
 import logging
 import queue
 import threading
@@ -12,6 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 import urllib3
 from urllib3.util import Url, parse_url
 
+from cloud_pilot.config.rules import is_loopback
 from cloud_pilot.errors import ConfigError, UnavailableError
 
 TOTAL_SECONDS = 5.0
@@ -92,10 +92,7 @@ def _parse(url: str) -> Url:
 
 
 def _is_loopback(url: Url) -> bool:
-    try:
-        return ipaddress.ip_address((url.host or "").strip("[]")).is_loopback
-    except ValueError:
-        return url.host == "localhost"
+    return is_loopback((url.host or "").strip("[]"))
 
 
 def _pool_for(target: Url) -> urllib3.PoolManager:

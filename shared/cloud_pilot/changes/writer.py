@@ -7,15 +7,17 @@ from typing import Any
 
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
-from cloud_pilot.changes.model import Entry, Step, plain, where_of
+from cloud_pilot.changes.model import Entry, Step, where_of
 from cloud_pilot.changes.observer import Observer, recipe_for, stale, target_state
-from cloud_pilot.changes.views import call_view, shortened
+from cloud_pilot.changes.views import call_view
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.admission import Admitted, masked_params
+from cloud_pilot.gate.disclosure import recordable
 from cloud_pilot.gate.gate import Gate, outcome_of
 from cloud_pilot.gate.request import Answer
 from cloud_pilot.gate.run import Run
 from cloud_pilot.gate.sending import shown
+from cloud_pilot.jsontext import plain
 from cloud_pilot.undo.recipe import Recipe, Reversal
 
 log = logging.getLogger("cloud_pilot")
@@ -51,7 +53,7 @@ class Writer:
         change = self._job.open("chg")
         assert change
         self._job.keep_alive()
-        view = {**shortened(step.view if step else {}), **shortened(call_view(admitted)), "outcome": "unknown"}
+        view = recordable({**(step.view if step else {}), **call_view(admitted), "outcome": "unknown"})
         with self._lock:
             entry = Entry(**vars(where), number=len(self.entries) + 1, account_id=account_id, view=view)
             version = self._ledger.save_entry(change.id, entry, replaces=None, durable=True)
@@ -75,7 +77,7 @@ class Writer:
         hidden = {*secrets, *admitted.secrets}
         catalog = self._gate.library.get(entry.provider, self._run.deadline)
         if reversal.ids:
-            entry.view["ids"] = shortened(
+            entry.view["ids"] = recordable(
                 masked_params(reversal.ids, admitted.call.operation, admitted.shapes, hidden)[0]
             )
         if reversal.cannot:
@@ -87,7 +89,7 @@ class Writer:
                 params = masked_params(step["params"], operation, catalog.shapes(operation.service), hidden)[0]
                 place = {"account": entry.account, "region": entry.region}
                 rollback.append(
-                    {**place, "service": operation.service, "operation": operation.name, "params": shortened(params)}
+                    {**place, "service": operation.service, "operation": operation.name, "params": recordable(params)}
                 )
         return replace(entry, reversal=plain(vars(reversal)), rollback=rollback, secrets=sorted(set(secrets)))
 
@@ -103,8 +105,6 @@ def _reversal(recipe: Recipe, before: Any, response: dict[str, Any], observer: O
     """Whatever goes wrong here, the write has happened, and the caller must hear so."""
     try:
         return recipe.after(before, response, observer)
-    except PilotError as error:
-        return Reversal({}, [], f"Its result could not be read ({error.code}).")
     except Exception:
         log.exception("Working out a reversal failed")
         return Reversal({}, [], "Its answer was not as expected, so no reverse was worked out.")

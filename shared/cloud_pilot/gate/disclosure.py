@@ -53,7 +53,7 @@ def clean_error(error: PilotError, admitted: Admitted) -> None:
 
 
 def recordable(value: Any) -> Any:
-    """Masked parameters as the audit log keeps them: binary and long values by size and checksum."""
+    """Masked parameters as the audit log and tool results have them: binary and long values by size and checksum."""
     if isinstance(value, dict):
         return {key: recordable(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -51,10 +51,6 @@ class Sandbox:
         self._lock = threading.Lock()
         self._pool: Pool | None = None
 
-    def warm(self) -> None:
-        """Loads the engine now, so that the first script need not wait for it."""
-        self._load()
-
     def run(self, code: str, host: Host, deadline: Deadline, *, replay: Replay | None = None) -> Outcome:
         """Runs `code`, the body of an async function, on this thread. A script's fault is never raised.
 

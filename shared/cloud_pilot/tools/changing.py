@@ -14,9 +14,10 @@ from cloud_pilot.changes.ledger import Ledger, Offer
 from cloud_pilot.changes.model import OPEN, Change, Plan, Program, call_key, digest, new_id
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.safeguard import Safeguard
-from cloud_pilot.changes.views import changeset, shortened
+from cloud_pilot.changes.views import changeset
 from cloud_pilot.config.model import LONGEST_SECONDS, Changes
 from cloud_pilot.errors import InputError, PilotError
+from cloud_pilot.gate.disclosure import recordable
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.masking import mask_text
 from cloud_pilot.gate.run import Run
@@ -81,7 +82,7 @@ class Changing:
             problem = "A write failed its dry run, so the rest cannot be run without it. Correct it: see warnings."
             result.update(failure(PilotError(problem, code="dry_run_failed")))
         if result["status"] == "error" or not views or not preview.tracked:
-            return {**result, "changes": shortened(views), "next": "This was a dry run: nothing was changed."}
+            return {**result, "changes": recordable(views), "next": "This was a dry run: nothing was changed."}
         plan = preview.plan(program, replay, safeguard.recording)
         if repeats:
             run.warn(f"The same change has already been run, as {repeats.id}. Run this one only to do it twice.")

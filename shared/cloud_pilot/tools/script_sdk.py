@@ -12,6 +12,7 @@ from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.changes.model import digest
+from cloud_pilot.config.model import LONGEST_SECONDS
 from cloud_pilot.errors import CloudError, InputError, LimitError, PilotError
 from cloud_pilot.gate import targets, waiting
 from cloud_pilot.gate.gate import Gate, asked
@@ -35,7 +36,7 @@ class Each(Request):
 @dataclass(frozen=True)
 class Wait(Request):
     action: str = field(metadata={"also": ["waiter", "until", "operation"]})
-    timeout_ms: float = 840_000
+    timeout_ms: float = LONGEST_SECONDS * 1000
 
 
 class ScriptSdk:

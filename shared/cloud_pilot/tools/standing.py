@@ -5,8 +5,9 @@ from typing import Any
 
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import Change, Plan
-from cloud_pilot.changes.views import changeset, iso, shortened, summary
+from cloud_pilot.changes.views import changeset, iso, summary
 from cloud_pilot.errors import NotFoundError, OutcomeUnknownError, RefusedError
+from cloud_pilot.gate.disclosure import recordable
 from cloud_pilot.tools.envelope import Result, failure
 
 _FIRST_POLL, _SLOWEST_POLL = 0.02, 0.3
@@ -32,7 +33,7 @@ def standing(ledger: Ledger, change_id: str, owner: str, wait: float) -> Result:
 
 def previewed(change: Change, plan: Plan, status: str) -> Result:
     views = [step.view for step in plan.writes]
-    result = {"status": status, "id": change.id, "changes": shortened(views), "summary": summary(views)}
+    result = {"status": status, "id": change.id, "changes": recordable(views), "summary": summary(views)}
     run_it = f"call execute with change: {change.id}"
     hints = {
         "ok": f"Nothing was changed. To run exactly this, {run_it}.",

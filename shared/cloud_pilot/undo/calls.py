@@ -18,8 +18,9 @@ from typing import Any
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
 from cloud_pilot.catalog.params import canonical
+from cloud_pilot.jsontext import plain
 from cloud_pilot.undo.expressions import evaluate, holds
-from cloud_pilot.undo.values import fitted, plain, without_nulls
+from cloud_pilot.undo.values import fitted, without_nulls
 
 SPREAD = "..."
 _CALL = re.compile(r"(wait )?(\w+)\((.*?)\)(?: for (.+?))?(?: if (.+?))?(?: -> (.+))?")

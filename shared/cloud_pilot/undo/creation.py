@@ -8,6 +8,7 @@ from typing import Any
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.errors import PilotError
+from cloud_pilot.jsontext import plain
 from cloud_pilot.undo import calls
 from cloud_pilot.undo.expressions import evaluate, phrase, reasons
 from cloud_pilot.undo.guard import Claim, Test, stored
@@ -15,7 +16,7 @@ from cloud_pilot.undo.knowledge import Create, conventions, knowledge
 from cloud_pilot.undo.overwriting import probe_of
 from cloud_pilot.undo.probe import WHOLE, Probe
 from cloud_pilot.undo.reversal import Read, Reversal
-from cloud_pilot.undo.values import leaves, plain
+from cloud_pilot.undo.values import leaves
 
 
 @dataclass(frozen=True)

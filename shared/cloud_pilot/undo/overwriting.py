@@ -7,13 +7,14 @@ from typing import Any
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.errors import PilotError
+from cloud_pilot.jsontext import plain
 from cloud_pilot.undo import calls
 from cloud_pilot.undo.expressions import evaluate, phrase, reasons
 from cloud_pilot.undo.guard import Claim, stored
 from cloud_pilot.undo.knowledge import Setting, Write
 from cloud_pilot.undo.probe import WHOLE, Probe
 from cloud_pilot.undo.reversal import Read, Reversal
-from cloud_pilot.undo.values import essence, plain, without_nulls
+from cloud_pilot.undo.values import essence, without_nulls
 
 UNREAD = "What was there before could not be read, so it is left as it is."
 

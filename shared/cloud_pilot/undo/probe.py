@@ -6,11 +6,12 @@ from typing import Any, NamedTuple, Self
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.errors import CloudError
+from cloud_pilot.jsontext import plain
 from cloud_pilot.undo.calls import parse
 from cloud_pilot.undo.expressions import evaluate
 from cloud_pilot.undo.knowledge import conventions
 from cloud_pilot.undo.reversal import Read
-from cloud_pilot.undo.values import fitted, plain, without_nulls
+from cloud_pilot.undo.values import fitted, without_nulls
 
 WHOLE = ""
 """The key under which a state that is one value is kept, so that every state is a map."""

@@ -7,6 +7,7 @@ from typing import Any
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
 from cloud_pilot.errors import PilotError
+from cloud_pilot.jsontext import plain
 from cloud_pilot.undo.creation import Creation
 from cloud_pilot.undo.expressions import evaluate, holds, phrase, reasons
 from cloud_pilot.undo.guard import Claim, later_changes, stored
@@ -14,7 +15,6 @@ from cloud_pilot.undo.overwriting import Overwriting
 from cloud_pilot.undo.plan import Part, plan_for
 from cloud_pilot.undo.probe import Probe
 from cloud_pilot.undo.reversal import Read, Reversal
-from cloud_pilot.undo.values import plain
 
 __all__ = ["Read", "Recipe", "Reversal", "later_changes"]
 

@@ -8,10 +8,6 @@ from cloud_pilot import jsontext
 from cloud_pilot.catalog.model import Shapes
 
 
-def plain(value: Any) -> Any:
-    return json.loads(jsontext.dumps(value))
-
-
 def without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
