@@ -14,7 +14,7 @@ from mcp.shared.exceptions import MCPError
 
 from cloud_pilot import __version__, jsontext
 from cloud_pilot.caller import Caller
-from cloud_pilot.config.model import Config
+from cloud_pilot.config.load import Settings
 from cloud_pilot.gate.roles import has_tool, role_of
 from cloud_pilot.persona.instructions import instructions
 from cloud_pilot.pilot import Pilot
@@ -22,14 +22,17 @@ from cloud_pilot.spelling import did_you_mean, quoted
 from cloud_pilot.timing import ANSWER_SECONDS
 from cloud_pilot.tools.arguments import ARGUMENTS
 from cloud_pilot.tools.envelope import Result
+from cloud_pilot.toolsets import TOOL_SETS
 
 Context = ServerRequestContext[Any, Any]
 
 _CALLS_AT_ONCE = 256
 
 
-def list_tools(config: Config) -> list[types.Tool]:
-    described = json.loads(Path(__file__).with_name("tools.json").read_bytes())
+def list_tools(settings: Settings) -> list[types.Tool]:
+    config = settings.config
+    files = [Path(__file__).with_name("tools.json"), *(each.descriptions for each in TOOL_SETS if each.is_on(settings))]
+    described = {name: tool for file in files for name, tool in json.loads(file.read_bytes()).items()}
     providers = list(dict.fromkeys(account.type for account in config.providers))
     tools = []
     if not config.tofu.enabled:
@@ -41,7 +44,10 @@ def list_tools(config: Config) -> list[types.Tool]:
             properties["provider"] = {"type": "string", "enum": providers}
         annotations = types.ToolAnnotations(read_only_hint=tool["readOnly"], open_world_hint=name != "search")
         annotations.destructive_hint = not tool["readOnly"]
-        schema = {"type": "object", "properties": properties}
+        annotations.idempotent_hint = tool.get("idempotent")
+        schema: dict[str, Any] = {"type": "object", "properties": properties}
+        if "required" in tool:
+            schema["required"] = tool["required"]
         tools.append(
             types.Tool(
                 name=name,
@@ -55,8 +61,9 @@ def list_tools(config: Config) -> list[types.Tool]:
 
 
 def build_server(pilot: Pilot, caller_of: Callable[[Context], Caller]) -> Server[Any]:
-    tools = list_tools(pilot.config)
+    tools = list_tools(pilot.settings)
     schemas = {tool.name: tool.input_schema for tool in tools}
+    names = {*ARGUMENTS, *schemas}
     threads = ThreadPoolExecutor(_CALLS_AT_ONCE, "tool")
 
     async def on_list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
@@ -64,9 +71,9 @@ def build_server(pilot: Pilot, caller_of: Callable[[Context], Caller]) -> Server
         return types.ListToolsResult(tools=[tool for tool in tools if has_tool(role, tool.name)])
 
     async def on_call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
-        if params.name not in ARGUMENTS:
+        if params.name not in names:
             raise MCPError(
-                types.INVALID_PARAMS, f"Unknown tool {quoted(params.name)}.{did_you_mean(params.name, ARGUMENTS)}"
+                types.INVALID_PARAMS, f"Unknown tool {quoted(params.name)}.{did_you_mean(params.name, schemas)}"
             )
         result = await answer(context, params.name, params.arguments or {})
         return types.CallToolResult(

@@ -26,6 +26,7 @@ from cloud_pilot.tools.arguments import ARGUMENTS, Execute, Query, Search, Statu
 from cloud_pilot.tools.envelope import Result
 from cloud_pilot.tools.search import Searching
 from cloud_pilot.tools.task import Task, Tasks
+from cloud_pilot.toolsets import set_of
 
 if TYPE_CHECKING:
     from cloud_pilot.changes.job import Job
@@ -41,6 +42,7 @@ _SUBMITTED_SECONDS = LONGEST_SECONDS + 30
 class Pilot:
     def __init__(self, settings: Settings, *, is_back_end: bool = False) -> None:
         """In a deployment only the back end calls a cloud. Every other process forwards to its functions."""
+        self.settings = settings
         self.config = settings.config
         self.wiring = settings.wiring
         self._forwards = bool(settings.wiring) and not is_back_end
@@ -61,7 +63,8 @@ class Pilot:
     ) -> Task:
         """`arguments` are JSON, or the tool's own type. Unless `whole`, a result over `MAX_BYTES` comes in pages."""
         run = Run(caller, None, Deadline(WAIT_SECONDS), correlation)
-        job = self._job(run) if tool in ("query", "execute") and not self._forwards else None
+        may_go_on = tools.changes if (tools := set_of(tool)) else tool in ("query", "execute")
+        job = self._job(run) if may_go_on and not self._forwards else None
         work = partial(self._answer, tool, arguments, run, job, progress, whole)
         return Task(self._tasks, run, job, work, _as_it_is if whole else partial(self.parts.fit, caller.name))
 
@@ -164,13 +167,16 @@ class Pilot:
     def _answer(
         self, tool: str, given: Any, run: Run, job: Job | None, progress: Progress | None, whole: bool
     ) -> Result:
-        parts = self.parts
+        parts, tools = self.parts, set_of(tool)
         try:
             run.role = role_of(self.config, run.asker)
             check_tool(run.role, tool)
             if tool == "tofu" and not self.config.tofu.enabled:
                 raise RefusedError("OpenTofu is off. The operator can set tofu.enabled.", code="tool_not_allowed")
-            arguments = given if type(given) is ARGUMENTS[tool] else parse(ARGUMENTS[tool], given)
+            if tools and not tools.is_on(self.settings):
+                raise RefusedError(tools.when_off, code="tool_not_allowed")
+            kind = (tools.load().ARGUMENTS if tools else ARGUMENTS)[tool]
+            arguments = given if type(given) is kind else parse(kind, given)
         except PilotError as error:
             facts = {**run.tags, "tool": tool, "outcome": "refused", "error": error.as_json()}
             parts.audit.record("tool", run.caller, facts)
@@ -181,6 +187,8 @@ class Pilot:
             return self._status(arguments, run, whole)
         if self._forwards:
             return parts.forwarding.call(tool, vars(arguments), run)
+        if tools:
+            return tools.load().answer(parts, tool, arguments, run, job)
         self.check_policies(run.deadline, progress)
         if isinstance(arguments, Execute) and job:
             return parts.changing.execute(arguments, run, job)

@@ -16,6 +16,7 @@ from cloud_pilot.gate.run import Run
 from cloud_pilot.store.stores import Stores
 from cloud_pilot.tools.arguments import Search
 from cloud_pilot.tools.envelope import Result
+from cloud_pilot.toolsets import may_change
 
 
 class Forwarding:
@@ -38,7 +39,7 @@ class Forwarding:
     def call(self, tool: str, arguments: dict[str, Any], run: Run) -> Result:
         """A function goes on after the edge has stopped waiting for it."""
         call = ToolCall(run.id, tool, arguments, run.asker, run.correlation)
-        only_reads = tool in ("query", "status")
+        only_reads = not may_change(tool)
         try:
             return self._functions.call(self._wiring.execute_function, call.as_json(), repeatable=only_reads)
         except NoAnswerError as error:

@@ -233,7 +233,7 @@ class Approvals:
 class Role:
     """What a caller has. It can only narrow an account's own policy."""
 
-    tools: tuple[Tool, ...] = ("search", "query", "execute", "tofu", "status")
+    tools: tuple[Tool | Literal["hosts", "terraform"], ...] = ("search", "query", "execute", "tofu", "status")
     accounts: tuple[str, ...] = ("*",)
     mode: Mode = "read-only"
     allow_secrets: bool = True

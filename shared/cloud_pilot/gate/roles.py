@@ -9,6 +9,7 @@ from typing import get_args
 from cloud_pilot.caller import Caller
 from cloud_pilot.config.model import AccountConfig, Config, Mode, Role
 from cloud_pilot.errors import RefusedError
+from cloud_pilot.toolsets import set_of
 
 _MODES = get_args(Mode)
 _CHANGING = ("execute", "tofu")
@@ -53,7 +54,7 @@ def _signed_in_role(config: Config, subject: str, groups: Sequence[str]) -> str:
 
 
 def has_tool(role: Role | None, tool: str) -> bool:
-    return role is None or tool in role.tools
+    return role is None or (tools.name if (tools := set_of(tool)) else tool) in role.tools
 
 
 def check_tool(role: Role | None, tool: str) -> None:
