@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from cloud_pilot import jsontext
 from cloud_pilot.audit.log import open_audit
 from cloud_pilot.calls.messages import Work
+from cloud_pilot.config.hosts import IN_USE
 from cloud_pilot.config.load import Settings
 from cloud_pilot.editions.settings import library_of
 from cloud_pilot.tools.envelope import MAX_BYTES, Result
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from cloud_pilot.changes.model import Change
     from cloud_pilot.changes.people import People
     from cloud_pilot.gate.gate import Gate
+    from cloud_pilot.hosts.credentials import Credentials
+    from cloud_pilot.hosts.editing import Editor
+    from cloud_pilot.hosts.inventory import Inventory
     from cloud_pilot.jobs.events import Publish
     from cloud_pilot.jobs.intake import Intake
     from cloud_pilot.jobs.outcomes import Outcomes
@@ -158,6 +162,29 @@ class Parts:
             jobs=Jobs(settings, stores.records, self.ledger, self.queue),
             backend=open_backend(settings, stores),
         )
+
+    @_Part
+    def inventory(self) -> Inventory:
+        from cloud_pilot.hosts.inventory import Inventory
+
+        return Inventory(self.stores.records)
+
+    @_Part
+    def host_credentials(self) -> Credentials:
+        from cloud_pilot.hosts.credentials import Credentials
+        from cloud_pilot.store.secret_stores import open_secrets
+
+        return Credentials(open_secrets(self._settings), self.stores)
+
+    def host_editor(self, person: str, principal: str = "") -> Editor:
+        """`principal` is the identity with which the person reached a deployment."""
+        from cloud_pilot.hosts.editing import Editor
+
+        def record(facts: dict[str, Any]) -> None:
+            self.audit.record("inventory", person, {**facts, "principal": principal or None}, durable=True)
+
+        in_use = self._settings.home / IN_USE if self._config.store.type == "embedded" else None
+        return Editor(self.stores.records, lambda: self.host_credentials, record, person, in_use)
 
     @_Part
     def forwarding(self) -> Forwarding:

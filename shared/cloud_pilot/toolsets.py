@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, cast
 
+from cloud_pilot.config.hosts import IN_USE
+
 if TYPE_CHECKING:
     from cloud_pilot.config.load import Settings
 
@@ -40,12 +42,19 @@ class ToolSet(NamedTuple):
         return cast(Tools, import_module(self.module))
 
 
+def _has_hosts(settings: Settings) -> bool:
+    config = settings.config
+    if config.hosts.enabled is not None:
+        return config.hosts.enabled
+    return config.store.type == "embedded" and (settings.home / IN_USE).exists()
+
+
 TOOL_SETS = (
     ToolSet(
         "hosts",
         "host_",
         "cloud_pilot.hosts.tool",
-        lambda settings: False,
+        _has_hosts,
         "No host is configured. The operator can add one with `cloud-pilot hosts add`.",
         changes=True,
     ),

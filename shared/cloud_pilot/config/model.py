@@ -10,6 +10,7 @@ from cloud_pilot.clouds import Provider
 from cloud_pilot.config.access import Http, Sender
 from cloud_pilot.config.agent_roles import CreatedRoles, created_roles
 from cloud_pilot.config.cloud_keys import check_cloud_keys
+from cloud_pilot.config.hosts import Hosts
 from cloud_pilot.config.rules import NAME, NAME_RULE, is_loopback, require
 from cloud_pilot.config.tofu import Tofu
 from cloud_pilot.config.vault import VaultAuth
@@ -241,6 +242,8 @@ class Role:
     """Those of others that it may use too."""
     approver: bool = False
     """Whether a person who has it may open the console, and decide on changes in its accounts and workspaces."""
+    edit_hosts: bool = False
+    """Whether an approver may also add, change and remove the role's hosts there, and enter their credentials."""
 
 
 @dataclass(frozen=True)
@@ -268,6 +271,7 @@ class Config:
     senders: tuple[Sender, ...] = ()
     persona: Persona = field(default_factory=Persona)
     tofu: Tofu = field(default_factory=Tofu)
+    hosts: Hosts = field(default_factory=Hosts)
 
     def __post_init__(self) -> None:
         require(self.providers, "providers is empty. List an account, or remove the key to use the default one")
