@@ -1,8 +1,7 @@
 """The instructions that a client gives its model, tailored to the configured accounts."""
 
-from pathlib import Path
-
 from cloud_pilot.config.model import AccountConfig, Config
+from cloud_pilot.persona.texts import FOLDER, prose
 
 # Some clients cut instructions at 2 KB.
 _ACCOUNT_BYTES = 600
@@ -14,10 +13,10 @@ def instructions(config: Config) -> str | None:
         return None
     text = persona.instructions_override
     if not text:
-        base = Path(__file__).with_suffix(".md").read_text(encoding="utf-8")
+        base = prose(FOLDER / "instructions.md")
         # All callers get the same instructions, so with roles they must not name accounts.
         accounts = "- call status for yours" if config.roles else _accounts(config)
-        text = f"{base}\nAccounts (the first of each cloud is its default):\n{accounts}"
+        text = f"{base}\n\nAccounts (the first of each cloud is its default):\n{accounts}"
     return "\n\n".join(filter(None, (text, persona.additional_guidance)))
 
 
