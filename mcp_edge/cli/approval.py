@@ -14,11 +14,12 @@ from cloud_pilot.changes.views import decision_command, summary, without_binary
 from cloud_pilot.changes.watcher import SERVERS_TURN_SECONDS, wait_for_start
 from cloud_pilot.errors import RefusedError
 from cloud_pilot.gate.masking import MASK
+from cloud_pilot.gate.roles import HOST
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.store.aws_service import AwsService
 from cloud_pilot.tools.standing import standing
 from mcp_edge.cli import display
-from mcp_edge.cli.change_text import call_line, impact_lines, summary_lines
+from mcp_edge.cli.change_text import call_line, diff_lines, impact_lines, summary_lines
 from mcp_edge.cli.settings import settings_of
 from mcp_edge.cli.terminal import local_caller, say
 
@@ -77,7 +78,7 @@ def principal_of(pilot: Pilot) -> str:
 
 def _show(change: Change, plan: Plan) -> None:
     """From the stored change alone. The totals come last, beside the question, however long the list is."""
-    views = [step.view for step in plan.writes]
+    views = plan.views
     for view in views:
         _step(view)
     totals = summary(views)
@@ -90,7 +91,10 @@ def _show(change: Change, plan: Plan) -> None:
         )
     if change.ticket:
         lines.append(f"Ticket, as the agent gave it: {json.dumps(change.ticket, ensure_ascii=False)}")
-    lines += [f"Account {name} is {number}." for name, number in plan.account_ids.items()]
+    lines += [
+        f"{'The host' if plan.host else 'Account'} {name.removeprefix(HOST)} is {number}."
+        for name, number in plan.account_ids.items()
+    ]
     lines += summary_lines(totals)
     if masked := sum(jsontext.dumps(view["params"]).count(MASK) for view in views):
         lines.append(f"Values that are masked here, and will be sent as the agent gave them: {masked}")
@@ -101,7 +105,7 @@ def _show(change: Change, plan: Plan) -> None:
 
 def _step(view: dict[str, Any]) -> None:
     lines = ["", f"Step {view['step']}: {call_line(view)}  [{view['access']}]", _params(view)]
-    lines += [f"  {line}" for line in impact_lines(view)]
+    lines += [f"  {line}" for line in (*diff_lines(view), *impact_lines(view))]
     for lookup in view.get("impact", {}).get("lookups", ()):
         lines += [f"  It uses step {lookup['step']}, the read {call_line(lookup)}", _params(lookup)]
     say("\n".join(lines), aside=True)

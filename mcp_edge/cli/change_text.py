@@ -6,6 +6,7 @@ from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.tools.envelope import Result
+from mcp_edge.visible import visible
 
 
 def as_command(hint: str) -> str:
@@ -15,7 +16,14 @@ def as_command(hint: str) -> str:
 
 def call_line(view: dict[str, Any]) -> str:
     subject = f"{view['address']}: " if "address" in view else ""
-    return f"{subject}{view['service']}:{view['operation']} in {view['account']}/{view['region']}"
+    return f"{subject}{view['service']}:{view['operation']} in {view['account']}/{view['region']}".removesuffix("/")
+
+
+def diff_lines(view: dict[str, Any]) -> list[str]:
+    """Each behind a bar, so that no line of a file can pass for one of ours."""
+    if "noDiff" in view:
+        return [view["noDiff"]]
+    return [f"| {visible(line)}" for line in view.get("diff", ())]
 
 
 def impact_lines(view: dict[str, Any]) -> list[str]:
@@ -47,4 +55,5 @@ def change_lines(result: Result) -> Iterator[str]:
     for view in result.get("changes", ()):
         made = f" -> {jsontext.dumps(view['ids'])}" if "ids" in view else ""
         yield f"change {view.get('outcome', 'previewed')}: {call_line(view)} {jsontext.dumps(view['params'])}{made}"
+        yield from (f"  {line}" for line in diff_lines(view) if "outcome" not in view)
         yield from (f"  {line}" for line in impact_lines(view) if "outcome" not in view or line.startswith("Cannot"))

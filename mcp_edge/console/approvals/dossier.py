@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 from cloud_pilot import jsontext
 from cloud_pilot.gate.masking import MASK
-from mcp_edge.console.approvals.lines import Line, length, lines_of, shortened
+from mcp_edge.console.approvals.lines import Line, between, length, lines_of, shortened
 
 Json = dict[str, Any]
 
 # Together they keep a page, however it is escaped, under the 6 MB that Lambda can send.
 STEPS_A_PAGE = 200
 _CHARACTERS_A_STEP = 2_000
+_CHARACTERS_A_DIFF = 200_000
+"""A change has at most one."""
 _VALUES_TALLIED = 5
 _CHARACTERS_TALLIED = 300
 _TARGETS_A_CALL = 3
@@ -83,6 +85,7 @@ class Dossier:
         )
         kinds = [kind for kind, alike in self._by_kind.items() for _ in alike]
         self.writes = len(views)
+        self.only_reads = bool(views) and all(view["access"] == "read" for view in views)
         self.pages = max(math.ceil(len(views) / STEPS_A_PAGE), 1)
         self.destructive = sum(kind.is_destructive for kind in kinds)
         self.irreversible = sum(bool(kind.why_not) for kind in kinds)
@@ -129,7 +132,7 @@ class Dossier:
         cards: dict[Kind, list[Shown]] = {}
         for kind, view in ordered[(page - 1) * STEPS_A_PAGE : page * STEPS_A_PAGE]:
             lines, number = lines_of(view), view.get("step", 0)
-            shown = shortened(lines, _CHARACTERS_A_STEP)
+            shown = between(lines, 0, _CHARACTERS_A_DIFF) if "diff" in view else shortened(lines, _CHARACTERS_A_STEP)
             outcome = self._outcomes.get(view.get("address", number), "")
             left_out = length(lines) - length(shown)
             cards.setdefault(kind, []).append(Shown(number, _subject(view), shown, left_out, outcome))
@@ -153,6 +156,7 @@ def _kind(view: Json) -> Kind:
     impact, entry = view.get("impact", {}), view["params"] if "address" in view else {}
     cost = impact.get("cost", {})
     is_reversible = "cannotUndo" not in view if "outcome" in view else impact.get("reversible")
+    is_reversible = is_reversible or view["access"] == "read"
     return Kind(
         is_destructive=view["access"] == "destructive",
         call=view["service"] + f":{view['operation']}" * (view["operation"] != entry.get("action")),

@@ -27,6 +27,10 @@ def lines_of(view: Mapping[str, Any]) -> list[Line]:
     for lookup in view.get("impact", {}).get("lookups", ()):
         name = f"pending:{lookup['step']}"
         lines.append(_line(name, {key: without_binary(value) for key, value in lookup.items() if key != "step"}))
+    for number, text in enumerate(view.get("diff", ())):
+        # The first two lines name the file.
+        is_signed = number > 1 and text[0] in "+- "
+        lines.append(Line(text[1:], text[0]) if is_signed else Line(text))
     return lines
 
 

@@ -146,7 +146,7 @@ def _plan(visit: Visit, change: Change) -> Plan | None:
 
 
 def _views(plan: Plan | None, outcome: Outcome) -> list[dict[str, Any]]:
-    return [step.view for step in plan.writes] if plan else [write for write in outcome.writes if "params" in write]
+    return plan.views if plan else [write for write in outcome.writes if "params" in write]
 
 
 def _page_number(visit: Visit, pages: int) -> int:

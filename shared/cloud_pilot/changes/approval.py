@@ -44,7 +44,7 @@ class Approval:
         if asked is None:
             return self._ledger.get(change.id, None), ""
         self._ledger.record(asked, "requested")
-        facts = {"summary": summary([step.view for step in plan.writes]), "expiresAt": iso(until)}
+        facts = {"summary": summary(plan.views), "expiresAt": iso(until)}
         if not self._ledger.console.is_on_loopback:
             facts |= self._ledger.console.link(asked.id)
         return asked, self.notify("approval.requested", asked, **facts, command=decision_command(asked))

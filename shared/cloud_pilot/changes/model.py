@@ -11,6 +11,7 @@ from cloud_pilot import jsontext
 from cloud_pilot.catalog.model import Access, Operation
 from cloud_pilot.clouds import Provider
 from cloud_pilot.gate.request import Request
+from cloud_pilot.gate.roles import HOST
 
 if TYPE_CHECKING:
     from cloud_pilot.gate.admission import Admitted
@@ -57,6 +58,10 @@ class Change:
     gist: dict[str, Any] = field(default_factory=dict)
     """Enough of its preview for a line in a list: see `views.described`."""
     version: str | None = None
+
+    @property
+    def is_on_host(self) -> bool:
+        return any(name.startswith(HOST) for name in self.accounts)
 
 
 @dataclass(frozen=True)
@@ -124,10 +129,17 @@ class Plan:
     """Secrets among the steps' parameters that only their origin gives away."""
     stack: dict[str, Any] = field(default_factory=dict)
     """Only for a tofu plan, whose steps are resources: its workspace, its revision and what the agent is shown."""
+    host: dict[str, Any] = field(default_factory=dict)
+    """Only for a call to a host, which has no steps: its `order`, its `view`, and what its requester is `shown`."""
 
     @property
     def writes(self) -> list[Step]:
         return [step for step in self.steps if step.access.changes]
+
+    @property
+    def views(self) -> list[dict[str, Any]]:
+        """What an approver decides on."""
+        return [self.host["view"]] if self.host else [step.view for step in self.writes]
 
     @property
     def accounts(self) -> dict[str, str]:
@@ -140,7 +152,9 @@ class Plan:
         return cls(**{**stored, "program": Program(**stored["program"]), "steps": steps})
 
     def as_json(self) -> dict[str, Any]:
-        return {**vars(self), "program": vars(self.program), "steps": [vars(step) for step in self.steps]}
+        stored = {**vars(self), "program": vars(self.program), "steps": [vars(step) for step in self.steps]}
+        # So that a version without hosts can still run the others.
+        return {key: value for key, value in stored.items() if value or key != "host"}
 
 
 @dataclass(frozen=True)

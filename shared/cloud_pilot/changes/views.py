@@ -50,15 +50,17 @@ def summary(views: Sequence[dict[str, Any]]) -> dict[str, Any]:
     impacts = [view["impact"] for view in views if "impact" in view]
     warnings = Counter(warning for impact in impacts for warning in impact["warnings"])
     costs = [impact["cost"]["monthlyUsd"] for impact in impacts if "cost" in impact]
+    writes = _writes(views)
     facts = {
-        "writes": len(views),
+        "writes": len(writes),
+        "reads": len(views) - len(writes),
         "groups": [
             {**{key: value for key, value in zip((*_GROUP, "outcome"), group, strict=True) if value}, "count": count}
             for group, count in ordered[:_MOST_GROUPS]
         ],
         "moreGroups": max(len(ordered) - _MOST_GROUPS, 0),
         "irreversible": sum(
-            "cannotUndo" in v if "outcome" in v else not v.get("impact", {}).get("reversible") for v in views
+            "cannotUndo" in v if "outcome" in v else not v.get("impact", {}).get("reversible") for v in writes
         ),
         "monthlyCostEstimateUsd": round(sum(filter(None, costs)), 2),
         "unpriced": costs.count(None),
@@ -71,9 +73,14 @@ def summary(views: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return {key: value for key, value in facts.items() if value}
 
 
+def _writes(views: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A read of a host can wait for approval too."""
+    return [view for view in views if view["access"] != "read"]
+
+
 def described(change: Change, plan: Plan) -> Change:
     """With what lists and roles need to know of its plan."""
-    return replace(change, accounts=plan.accounts, gist=_gist([step.view for step in plan.writes]))
+    return replace(change, accounts=plan.accounts, gist=_gist(plan.views))
 
 
 def _gist(views: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -82,7 +89,7 @@ def _gist(views: Sequence[dict[str, Any]]) -> dict[str, Any]:
     names = [f"{view['service']}:{view['operation']}" for view in (*destructive, *views)]
     counts = Counter(names[len(destructive) :])
     return {
-        "writes": len(views),
+        "writes": len(_writes(views)),
         "destructive": len(destructive),
         "calls": [[name, counts[name]] for name in list(dict.fromkeys(names))[:_GIST_CALLS]],
         "regions": sorted({view["region"] for view in views if view["region"]}),

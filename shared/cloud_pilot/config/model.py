@@ -241,7 +241,9 @@ class Role:
     workspaces: tuple[str, ...] = ()
     """Those of others that it may use too."""
     approver: bool = False
-    """Whether a person who has it may open the console, and decide on changes in its accounts and workspaces."""
+    """Whether a person who has it may open the console, and decide on changes in its accounts, workspaces and hosts."""
+    hosts: tuple[str, ...] = ()
+    """Aliases, with wildcards. `accounts` gives none."""
     edit_hosts: bool = False
     """Whether an approver may also add, change and remove the role's hosts there, and enter their credentials."""
 

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NoReturn
@@ -86,14 +87,17 @@ class Gate:
     def read(self, admitted: Admitted, run: Run, *, reveal: bool = False) -> Answer:
         assert not admitted.access.changes
         self.refuse_placeholders(admitted, run)
+        return self.audited_read(admitted.facts, run, lambda: send(admitted, run, reveal=reveal))
+
+    def audited_read(self, facts: dict[str, Any], run: Run, read: Callable[[], Answer]) -> Answer:
         started = time.monotonic()
         try:
-            answer = send(admitted, run, reveal=reveal)
+            answer = read()
         except PilotError as error:
-            self.record(admitted.facts, run, outcome_of(error), started, **failure_facts(error))
+            self.record(facts, run, outcome_of(error), started, **failure_facts(error))
             raise
         # If this cannot be recorded it raises, and the data is not given out.
-        self.record(admitted.facts, run, "ok", started, requestId=answer.metadata.get("requestId"))
+        self.record(facts, run, "ok", started, requestId=answer.metadata.get("requestId"))
         return answer
 
     def validate(self, admitted: Admitted, run: Run, *, ask_cloud: bool) -> bool:
@@ -111,18 +115,21 @@ class Gate:
     def write(self, admitted: Admitted, run: Run) -> Answer:
         """The answer still has its secrets."""
         self.refuse_placeholders(admitted, run)
-        self.record(admitted.facts, run, "intent", durable=True)
+        return self.audited_write(admitted.facts, run, admitted.action, lambda: send(admitted, run, reveal=True))
+
+    def audited_write(self, facts: dict[str, Any], run: Run, action: str, write: Callable[[], Answer]) -> Answer:
+        self.record(facts, run, "intent", durable=True)
         started = time.monotonic()
         try:
-            answer = send(admitted, run, reveal=True)
+            answer = write()
         except PilotError as error:
             with suppress(UnavailableError):
-                self.record(admitted.facts, run, outcome_of(error), started, **failure_facts(error))
+                self.record(facts, run, outcome_of(error), started, **failure_facts(error))
             raise
         try:
-            self.record(admitted.facts, run, "ok", started, requestId=answer.metadata.get("requestId"))
+            self.record(facts, run, "ok", started, requestId=answer.metadata.get("requestId"))
         except UnavailableError as error:
-            run.warn(f"{admitted.action} succeeded, but only its intent is in the audit log. {error}")
+            run.warn(f"{action} succeeded, but only its intent is in the audit log. {error}")
         return answer
 
     def refuse_placeholders(self, admitted: Admitted, run: Run) -> None:

@@ -14,6 +14,9 @@ from cloud_pilot.toolsets import set_of
 _MODES = get_args(Mode)
 _CHANGING = ("execute", "tofu")
 
+HOST = "host:"
+"""Before its alias, this names a host wherever an account would be named: in changes, and in the audit log."""
+
 
 def role_of(config: Config, caller: Caller) -> Role | None:
     """None for a caller who has all that the accounts allow. Raises for one to whom the configuration gives nothing."""
@@ -65,10 +68,16 @@ def check_tool(role: Role | None, tool: str) -> None:
 
 
 def has_account(role: Role | None, name: str, account_id: str = "") -> bool:
+    if name.startswith(HOST):
+        return has_host(role, name.removeprefix(HOST))
     return role is None or any(
         fnmatchcase(name.lower(), pattern.lower()) or (account_id and pattern.lstrip("0") == account_id.lstrip("0"))
         for pattern in role.accounts
     )
+
+
+def has_host(role: Role | None, alias: str) -> bool:
+    return role is None or any(fnmatchcase(alias.lower(), pattern.lower()) for pattern in role.hosts)
 
 
 def narrowed(account: AccountConfig, role: Role | None) -> AccountConfig:

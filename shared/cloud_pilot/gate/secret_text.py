@@ -5,7 +5,7 @@ Every search is linear. A pattern starts at a literal or at the start of a word,
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,8 +64,11 @@ def is_stand_in(value: str) -> bool:
     return not value or value == MASK or _compiled(knowledge()["labelled"]["stand_ins"]).fullmatch(value) is not None
 
 
-def scrub(text: str, removed: list[str]) -> str:
-    """`text` with its secrets masked, or the same object if it has none. Adds the secrets to `removed`."""
+def scrub(text: str, removed: list[str], mark: Callable[[str], str] | None = None) -> str:
+    """`text` with its secrets masked, or the same object if it has none. Adds the secrets to `removed`.
+
+    What `mark` makes of a secret is put after its mask.
+    """
     lowered = text.lower()
     if not _any_hint().search(lowered):
         return text
@@ -90,6 +93,8 @@ def scrub(text: str, removed: list[str]) -> str:
         if end > position:
             removed.append(text[start:end])
             position = end
+            if mark:
+                parts.append(mark(removed[-1]))
     return "".join((*parts, text[position:])) if parts else text
 
 

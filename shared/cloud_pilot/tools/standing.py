@@ -32,7 +32,7 @@ def standing(ledger: Ledger, change_id: str, owner: str, wait: float) -> Result:
 
 
 def _shown(change: Change, plan: Plan, status: str) -> Result:
-    views = [step.view for step in plan.writes]
+    views = [plan.host["shown"]] if plan.host else plan.views
     shown = {"changes": recordable(views)}
     if plan.stack:
         shown = {key: plan.stack[key] for key in ("workspace", "revision", "plan")}
