@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cloud_pilot.audit.log import AuditLog
 from cloud_pilot.catalog.library import Progress
-from cloud_pilot.config.model import AccountConfig, Role
+from cloud_pilot.config.model import AccountConfig, Persona, Role
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.masking import mask_text
 from cloud_pilot.gate.roles import has_account, has_tool, narrowed
@@ -17,7 +17,10 @@ Find = Callable[[Search, Sequence[AccountConfig], Run, Progress | None], Result]
 
 
 class Searching:
-    def __init__(self, find: Find, accounts: Sequence[AccountConfig], audit: AuditLog) -> None:
+    def __init__(
+        self, find: Find, accounts: Sequence[AccountConfig], audit: AuditLog, persona: Persona | None = None
+    ) -> None:
+        self._persona = persona or Persona()
         self._find = find
         self._accounts = accounts
         self._audit = audit
