@@ -128,6 +128,15 @@ def build_parser() -> ArgumentParser:
     for option, value, text in _TOFU_OPTIONS:
         tofu.add_argument(f"--{option}", metavar=value, default="", help=text)
 
+    terraform = command("terraform", "cli.terraform:terraform", "read workspaces and runs from HCP Terraform")
+    terraform.add_argument(
+        "tool",
+        metavar="TOOL",
+        help="list-workspaces, get-workspace, get-workspace-overview, list-runs, get-run, get-run-plan-summary, "
+        "get-run-policy-summary, get-run-cost-estimate or get-run-timeline",
+    )
+    terraform.add_argument("arguments", nargs="*", metavar="NAME=VALUE", help="such as workspaceName=web or runId=ID")
+
     submit = command("submit", "cli.submit:submit", "put a tool call on the queue, to run once in the background")
     submit.add_argument("tool", type=str.lower, choices=get_args(Tool))
     submit.add_argument("--arguments", metavar="JSON", default="", help="the tool's arguments, or @FILE")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from cloud_pilot.changes.model import Change
     from cloud_pilot.changes.people import People
     from cloud_pilot.gate.gate import Gate
+    from cloud_pilot.gate.hcp import HcpGate
     from cloud_pilot.hosts.credentials import Credentials
     from cloud_pilot.hosts.editing import Editor
     from cloud_pilot.hosts.inventory import Inventory
@@ -81,6 +82,12 @@ class Parts:
         from cloud_pilot.gate.gate import Gate
 
         return Gate(self._config, self.library, self.audit, self._wiring)
+
+    @_Part
+    def hcp(self) -> HcpGate:
+        from cloud_pilot.gate.hcp import HcpGate
+
+        return HcpGate(self._config.hcp_terraform, self._wiring, self.gate)
 
     @_Part
     def execution(self) -> Execution:

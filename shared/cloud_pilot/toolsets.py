@@ -62,7 +62,7 @@ TOOL_SETS = (
         "terraform",
         "terraform_",
         "cloud_pilot.hcp.tool",
-        lambda settings: False,
+        lambda settings: bool(settings.config.hcp_terraform.organization),
         "HCP Terraform is not configured. The operator can set TERRAFORM_ORGANIZATION and TERRAFORM_API_TOKEN.",
         changes=False,
     ),

@@ -38,6 +38,13 @@ OVERRIDES = {
     "CLOUD_PILOT_TOFU_WORKSPACES_DIR": "tofu.workspacesDir",
     "CLOUD_PILOT_TOFU_BINARY": "tofu.binary",
     "CLOUD_PILOT_TOFU_STATE_BACKEND": "tofu.stateBackend",
+    "TERRAFORM_ORGANIZATION": "hcpTerraform.organization",
+}
+# Other programs use some of these names too, so they count only while HCP Terraform is on.
+HCP_OVERRIDES = {
+    "TERRAFORM_ALLOWED_ORGANIZATIONS": "hcpTerraform.allowedOrganizations",
+    "TERRAFORM_API_BASE_URL": "hcpTerraform.baseUrl",
+    "REQUEST_TIMEOUT_MS": "hcpTerraform.timeoutMs",
 }
 # What an account takes from the environment when its entry is silent.
 _ACCOUNT_DEFAULTS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -99,7 +106,9 @@ def read_config(content: bytes | None, source: str, variables: Mapping[str, str]
     data, sources = ({}, []) if content is None else (_read_yaml(content, source), [source])
     # This key counts only where it is asked for, as in the server that the variable comes from.
     asked_for = {"MCP_API_KEY_SECRET": "http.apiKey"} if variables.get("AUTH_API_KEY_ENABLED", "").strip() else {}
-    for variable, key in {**asked_for, **OVERRIDES}.items():
+    has_hcp = isinstance(data, dict) and any(fold(str(key)) == "hcpterraform" for key in data)
+    for_hcp = HCP_OVERRIDES if has_hcp or variables.get("TERRAFORM_ORGANIZATION", "").strip() else {}
+    for variable, key in {**asked_for, **OVERRIDES, **for_hcp}.items():
         if value := variables.get(variable, "").strip():
             data = _override(data, key.split("."), value)
             sources.append(variable)

@@ -10,6 +10,7 @@ from cloud_pilot.clouds import Provider
 from cloud_pilot.config.access import Http, Sender
 from cloud_pilot.config.agent_roles import CreatedRoles, created_roles
 from cloud_pilot.config.cloud_keys import check_cloud_keys
+from cloud_pilot.config.hcp import HcpTerraform
 from cloud_pilot.config.hosts import Hosts
 from cloud_pilot.config.rules import NAME, NAME_RULE, is_loopback, require
 from cloud_pilot.config.tofu import Tofu
@@ -273,6 +274,7 @@ class Config:
     senders: tuple[Sender, ...] = ()
     persona: Persona = field(default_factory=Persona)
     tofu: Tofu = field(default_factory=Tofu)
+    hcp_terraform: HcpTerraform = field(default_factory=HcpTerraform)
     hosts: Hosts = field(default_factory=Hosts)
 
     def __post_init__(self) -> None:

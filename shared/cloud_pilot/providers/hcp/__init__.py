@@ -1,0 +1,1 @@
+"""HCP Terraform's JSON:API, for reading only."""
