@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import calls, changes, clouds, console, searching, serverless, tofu
+from bench import calls, changes, clouds, console, hcp, searching, serverless, tofu
 from bench.rig import rig
 
 MEASURES = [
@@ -21,6 +21,7 @@ MEASURES = [
     serverless.deployed,
     tofu.stack,
     tofu.drift_sweep,
+    hcp.workspace_overview,
 ]
 
 

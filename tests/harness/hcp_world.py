@@ -99,7 +99,9 @@ def _policies():
             {"stage-type": "Plan", "status": "failed", "result-count": {**COUNTS, "unknown": 0}},
             tf_policy_set_outcomes=[("tf-policy-set-outcomes", "tfpsout-1")],
         ),
-        resource("tf-policy-set-outcomes", "tfpsout-1", {**of_set, "outcomes": [{**outcome, "diagnostics": diagnostics}]}),
+        resource(
+            "tf-policy-set-outcomes", "tfpsout-1", {**of_set, "outcomes": [{**outcome, "diagnostics": diagnostics}]}
+        ),
     ]
 
 
@@ -115,7 +117,10 @@ def world():
     plan = {
         "status": "finished",
         "has-changes": True,
-        **{"resource-additions": 3, "resource-changes": 2, "resource-destructions": 1, "resource-imports": 0},
+        "resource-additions": 3,
+        "resource-changes": 2,
+        "resource-destructions": 1,
+        "resource-imports": 0,
         "generated-configuration": False,
         "execution-details": {"mode": "agent", "agent-name": "one", "agent-pool-name": "vpc", "agent-id": CANARY},
         "status-timestamps": {"started-at": "2026-03-01T10:00:05+00:00", "finished-at": "2026-03-01T10:00:40+00:00"},
@@ -123,8 +128,12 @@ def world():
     }
     estimate = {
         "status": "finished",
-        **{"prior-monthly-cost": "10.0", "proposed-monthly-cost": "42.5", "delta-monthly-cost": "32.5"},
-        **{"resources-count": 6, "matched-resources-count": 4, "unmatched-resources-count": 2},
+        "prior-monthly-cost": "10.0",
+        "proposed-monthly-cost": "42.5",
+        "delta-monthly-cost": "32.5",
+        "resources-count": 6,
+        "matched-resources-count": 4,
+        "unmatched-resources-count": 2,
         "resources": {"matched": [{"values": CANARY}]},
         "error-message": CANARY,
     }

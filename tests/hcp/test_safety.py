@@ -23,7 +23,10 @@ def test_an_organisation_outside_the_allowlist_is_refused_unasked(terraform, hcp
     assert refused(terraform("list_workspaces", organization="rival")) == "organization_not_allowed"
     for tool in WORKSPACE_TOOLS:
         for organization in ("rival", "acme/../rival", "acme-"):
-            assert refused(terraform(tool, organization=organization, workspaceName="payroll")) == "organization_not_allowed"
+            assert (
+                refused(terraform(tool, organization=organization, workspaceName="payroll"))
+                == "organization_not_allowed"
+            )
     assert hcp.sent == []
     assert len(audit(event="call", outcome="refused")) == 10
 
@@ -65,7 +68,9 @@ def test_nothing_is_given_when_the_organisation_cannot_be_established(terraform,
 
 
 def test_ids_names_and_searches_stay_text(terraform, hcp, audit):
-    bad = [("get_run", {"runId": each}) for each in ("", "queue", "run-1/plan/json-output", "run-1?include=x", "run-1\n")]
+    bad = [
+        ("get_run", {"runId": each}) for each in ("", "queue", "run-1/plan/json-output", "run-1?include=x", "run-1\n")
+    ]
     bad += [("get_workspace", {"workspaceId": each}) for each in ("ws-1/vars", "ws-1%2Fvars", "ws-" + "1" * 300)]
     bad += [("get_workspace", {"workspaceName": each}) for each in ("", "..", "a/b", "a#b", "é")]
     bad += [("list_workspaces", each) for each in ({"pageSize": 101}, {"page": 0}, {"sort": "id"}, {"include": "vars"})]

@@ -63,9 +63,17 @@ def test_the_tools_are_listed_as_idempotent_reads_with_the_arguments_that_they_t
 def test_a_workspace_is_found_by_id_or_name_in_either_spelling_of_the_arguments(terraform, hcp):
     found = ok(terraform("get_workspace", workspaceId="ws-network"))["workspace"]
     assert {
-        **{"id": "ws-network", "name": "network", "organization": "acme", "terraformVersion": "1.9.8"},
-        **{"locked": True, "lockedReason": "Migration", "lockedBy": "ada", "tags": ["prod"], "vcsBranch": "main"},
-        **{"currentRunId": "run-current", "url": f"{hcp.url}/app/acme/workspaces/network"},
+        "id": "ws-network",
+        "name": "network",
+        "organization": "acme",
+        "terraformVersion": "1.9.8",
+        "locked": True,
+        "lockedReason": "Migration",
+        "lockedBy": "ada",
+        "tags": ["prod"],
+        "vcsBranch": "main",
+        "currentRunId": "run-current",
+        "url": f"{hcp.url}/app/acme/workspaces/network",
     }.items() <= found.items()
     for arguments in ({"workspace_id": "ws-network"}, {"workspace_name": "Network", "organization": "ACME"}):
         assert ok(terraform("get_workspace", **arguments))["workspace"] == found
@@ -80,7 +88,9 @@ def test_a_list_says_when_there_are_more_pages(terraform, hcp):
     assert "page 2" in first["next"]
     last = terraform("list_workspaces", pageSize=3, page=2)
     assert (ids(ok(last)["workspaces"]), "next" in last) == (["ws-empty", "ws-network"], False)
-    assert ids(ok(terraform("list_workspaces", searchName="app", sort="-name", pageSize=1))["workspaces"]) == ["ws-app2"]
+    assert ids(ok(terraform("list_workspaces", searchName="app", sort="-name", pageSize=1))["workspaces"]) == [
+        "ws-app2"
+    ]
     assert ids(ok(terraform("list_workspaces", organization="acme-labs"))["workspaces"]) == ["ws-tools"]
 
 
@@ -179,7 +189,13 @@ def test_the_timeline_puts_states_and_people_in_order(terraform):
         {"at": "2026-03-01T10:00:00Z", "elapsedSeconds": 0, "status": "created"},
         {"at": "2026-03-01T10:00:00Z", "elapsedSeconds": 0, "status": "plan_queued"},
         {"at": "2026-03-01T10:00:05Z", "elapsedSeconds": 5, "status": "planning"},
-        {"at": "2026-03-01T10:00:20Z", "elapsedSeconds": 20, "event": "commented", "actor": "ada", "comment": "Looks right"},
+        {
+            "at": "2026-03-01T10:00:20Z",
+            "elapsedSeconds": 20,
+            "event": "commented",
+            "actor": "ada",
+            "comment": "Looks right",
+        },
         {"at": "2026-03-01T10:00:40Z", "elapsedSeconds": 40, "status": "planned"},
     ]
 
