@@ -15,7 +15,8 @@ from pathlib import Path
 import asyncssh
 import bcrypt
 
-from cloud_pilot.hosts.model import Host
+from cloud_pilot.hosts.model import Attached, Credential, Host
+from cloud_pilot.providers.ssh.target import Target
 from tests.harness.processes import ROOT, free_port, listening
 
 _TOOLS = (ROOT / ".tools" / "conda").resolve()
@@ -70,6 +71,11 @@ class Sshd:
         roots = {"log_roots": (str(self.logs),), "allowed_paths": (str(self.files),)}
         place = {"alias": "web", "address": self.address, "port": self.port, "user": self.user}
         return Host(**place | roots | {"host_key": self.host_key, "services": ("nginx",), "docker": True} | fields)
+
+    def target(self, kind="key", secret=None, **fields):
+        """What the provider's operations take. Each has a credential, and so a connection, of its own."""
+        credential = Credential(kind, secret or (self.private_key if kind == "key" else self.password))
+        return Target(self.host(credential=Attached(os.urandom(8).hex(), kind), **fields), lambda host: credential)
 
     def own(self, path):
         os.chown(path, _UID, _GID, follow_symlinks=False)

@@ -2,7 +2,8 @@
 
 keys    fetch_host_key
 system  check_connection, inspect, service_state, restart_command, restart_service, service_logs
-logs    list_log_files, tail_log
+logs    tail_log
+listing list_log_files
 files   read_file, look_at, write_file, remove_file
 docker  list_containers, container_logs
 """

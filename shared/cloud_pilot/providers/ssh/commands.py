@@ -52,8 +52,11 @@ async def output(session: Session, arguments: list[str], remedy: str, change: Ch
     return data.decode(errors="replace")
 
 
-async def tail(session: Session, arguments: list[str], wanted: Wanted, remedy: str, *, merged: bool = False) -> Tail:
-    """The wanted lines of what it prints. `merged` takes its standard error as part of that."""
+async def tail(session: Session, arguments: list[str], wanted: Wanted, remedy: str, *, merged: bool = False, capped: bool = True) -> Tail:
+    """The wanted lines of what it prints. `merged` takes its standard error as part of that.
+
+    `capped` says that the arguments ask for `lines_to_search`.
+    """
     last, ending = LastLines(wanted), bytearray()
 
     def take(data: bytes) -> None:
@@ -65,7 +68,7 @@ async def tail(session: Session, arguments: list[str], wanted: Wanted, remedy: s
         complaint = ended.complaint or session.link.said(ending).rpartition("\n")[2]
         raise failure(session, arguments, Ended(ended.status, wanted.mask(complaint)), remedy)
     warnings = [wanted.mask(ended.complaint)] if ended.complaint else []
-    if wanted.contains and last.seen >= MAX_SEARCH_LINES:
+    if capped and wanted.contains and last.seen >= MAX_SEARCH_LINES:
         warnings.append(f"Only the last {MAX_SEARCH_LINES:,} entries were searched.")
     return last.tail(lambda seen: f"the last {seen:,} lines", *warnings)
 
@@ -84,7 +87,7 @@ async def run(
                 session.link.retired = True
                 if change:
                     raise asyncssh.ConnectionLost("too much output")
-                raise LimitError(f"{session.target.alias} sent more than {limit >> 20} MiB. Ask for less.")
+                raise LimitError(f"{session.target.alias} sent more than {limit >> 20} MiB. Ask for fewer lines or minutes.")
             into(data)
 
     def complain(data: bytes) -> None:

@@ -1,11 +1,13 @@
 """Reads, replaces and removes files inside a host's allowed paths."""
 
+import asyncio
 import hashlib
 import secrets
 import stat
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from weakref import WeakValueDictionary
 
 import asyncssh
 
@@ -17,6 +19,8 @@ from cloud_pilot.providers.ssh.pool import Change, Session, perform
 from cloud_pilot.providers.ssh.target import Target
 
 MAX_FILE_BYTES = 4 << 20
+
+_turns: WeakValueDictionary[tuple[str, int, PurePosixPath], asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -60,10 +64,12 @@ def write_file(
     parsed = paths.parse(path)
     if len(content) > MAX_FILE_BYTES:
         raise LimitError(f"The content has {len(content):,} bytes, and a file may have {MAX_FILE_BYTES:,} at most.")
-    change = Change("Read the file: it has either its old content or all of the new.")
+    change = Change(
+        "Read the file: it has its old content or all of the new. A .cloud-pilot-*.tmp file may be left beside it."
+    )
 
     async def write(session: Session) -> File:
-        async with session.link.replacing:
+        async with _turn(target, parsed):
             old = await _expect(session, parsed, expected)
             beside = str(PurePosixPath(old.path).with_name(f".cloud-pilot-{secrets.token_hex(8)}.tmp"))
             change.begin(deadline)
@@ -91,7 +97,7 @@ def remove_file(target: Target, path: str, deadline: Deadline, *, expected: str)
     change = Change("Read the file to see whether it is still there.")
 
     async def remove(session: Session) -> None:
-        async with session.link.replacing:
+        async with _turn(target, parsed):
             old = await _expect(session, parsed, expected)
             change.begin(deadline)
             with paths.explained(session, old.path, "remove"):
@@ -99,6 +105,11 @@ def remove_file(target: Target, path: str, deadline: Deadline, *, expected: str)
         await _sync_folder(session, old.path)
 
     perform(target, deadline, remove, change)
+
+
+def _turn(target: Target, path: PurePosixPath) -> asyncio.Lock:
+    """SFTP has no compare-and-swap, so this process makes one change to a file at a time."""
+    return _turns.setdefault((target.host.address, target.host.port, path), asyncio.Lock())
 
 
 async def _stage(session: Session, beside: str, content: bytes, old: File, mode: int) -> asyncssh.SFTPAttrs:

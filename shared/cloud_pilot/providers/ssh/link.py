@@ -26,7 +26,6 @@ class Link:
         self._password = password
         self.connection, self.sftp = connection, sftp
         self.commands = asyncio.Semaphore(_COMMANDS_AT_ONCE)
-        self.replacing = asyncio.Lock()
         self.users = 0
         self.retired = False
         # The wall clock, because it is the one that is sure to run on while a process is frozen or a laptop sleeps.

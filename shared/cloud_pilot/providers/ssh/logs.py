@@ -1,4 +1,4 @@
-"""Lists the files under a host's log roots, and reads their last lines."""
+"""Reads the last lines of a file under a host's log roots."""
 
 import asyncio
 import stat
@@ -13,80 +13,12 @@ from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import CloudError, InputError, LimitError, PilotError, RefusedError
 from cloud_pilot.providers.ssh import lines, paths
 from cloud_pilot.providers.ssh.lines import MAX_SEARCH_BYTES, LastLines, Tail, Wanted
-from cloud_pilot.providers.ssh.pool import Session, perform
+from cloud_pilot.providers.ssh.pool import SECONDS_TO_ANSWER, Session, perform
 from cloud_pilot.providers.ssh.target import Target
 
-MAX_ENTRIES = 5000
 MAX_UNPACKED_BYTES = 512 << 20
-_MAX_DEPTH = 3
-_MAX_NAME = 255
 _FIRST_BLOCK_BYTES = 1 << 16
-_SECONDS_TO_ANSWER = 2
 _OTHER_PACKINGS = (".xz", ".zst", ".bz2", ".lz4", ".zip", ".journal")
-
-
-@dataclass(frozen=True)
-class LogFile:
-    path: str
-    size: int
-    modified: int
-    """Seconds since 1970."""
-
-
-@dataclass(frozen=True)
-class Listing:
-    files: tuple[LogFile, ...]
-    """Newest first."""
-    warnings: tuple[str, ...]
-
-
-def list_log_files(target: Target, deadline: Deadline, folder: str | None = None) -> Listing:
-    """The regular files in one folder or in every log root, three folders deep. Links to folders are not entered."""
-    if not target.host.log_roots:
-        raise RefusedError(f"{target.alias} has no log roots. Ask the operator to add one.", code="path_not_allowed")
-    starts = [paths.parse(each) for each in ([folder] if folder else target.host.log_roots)]
-
-    async def walk(session: Session) -> Listing:
-        files: dict[str, LogFile] = {}
-        warnings: list[str] = []
-        waiting = deque((start, 0, False) for start in starts)
-        room = MAX_ENTRIES
-        while waiting and room >= 0 and (room == MAX_ENTRIES or deadline.remaining() > _SECONDS_TO_ANSWER):
-            path, depth, is_link = waiting.popleft()
-            try:
-                found = await paths.find(session, path, paths.log_roots(target))
-                if stat.S_ISREG(found.mode):
-                    entries = [(path, found.attrs)]
-                elif depth and (is_link or not stat.S_ISDIR(found.mode)):
-                    continue
-                else:
-                    entries = [(path / name, attrs) for name, attrs in await _entries(session, found.path, room + 1)]
-                    room -= len(entries)
-            except PilotError as error:
-                if folder and not depth:
-                    raise
-                warnings.append(error.message)
-                continue
-            for entry, attrs in entries:
-                assert attrs
-                kind = stat.S_IFMT(attrs.permissions or 0)
-                if not paths.is_plain(entry.name):
-                    warnings.append(f"A name in {path} has control characters or is not UTF-8, and was left out.")
-                elif kind == stat.S_IFREG:
-                    files[str(entry)] = LogFile(str(entry), attrs.size or 0, attrs.mtime or 0)
-                elif kind in (stat.S_IFDIR, stat.S_IFLNK) and depth < _MAX_DEPTH:
-                    waiting.append((entry, depth + 1, kind == stat.S_IFLNK))
-                elif kind in (stat.S_IFDIR, stat.S_IFLNK):
-                    warnings.append(f"What lies deeper than {path} was left out. List that folder to see it.")
-        if waiting or room < 0:
-            warnings.append(
-                f"The listing stopped at {MAX_ENTRIES:,} entries or at the time limit, so newer files may be missing. "
-                "List one folder, or fetch a file by its name."
-            )
-        newest_first = sorted(files.values(), key=lambda file: (-file.modified, file.path))
-        return Listing(tuple(newest_first), tuple(dict.fromkeys(warnings)))
-
-    return perform(target, deadline, walk)
 
 
 def tail_log(target: Target, path: str, wanted: Wanted, deadline: Deadline, *, before: int | None = None) -> Tail:
@@ -109,20 +41,6 @@ def tail_log(target: Target, path: str, wanted: Wanted, deadline: Deadline, *, b
     return perform(target, deadline, tail)
 
 
-async def _entries(session: Session, folder: str, most: int) -> list[tuple[str, asyncssh.SFTPAttrs | None]]:
-    entries: list[tuple[str, asyncssh.SFTPAttrs | None]] = []
-    with paths.explained(session, folder, "list"):
-        async with aclosing(session.sftp.scandir(folder)) as names:  # type: ignore[type-var]
-            async for each in names:
-                name, attrs = str(each.filename), each.attrs
-                if name not in (".", "..") and "/" not in name and len(name) <= _MAX_NAME:
-                    kept = asyncssh.SFTPAttrs(permissions=attrs.permissions, size=attrs.size, mtime=attrs.mtime)
-                    entries.append((name, kept))
-                if len(entries) == most:
-                    break
-    return entries
-
-
 async def _backwards(
     file: asyncssh.SFTPClientFile, end: int, size: int, wanted: Wanted, deadline: Deadline, path: str
 ) -> Tail:
@@ -133,7 +51,7 @@ async def _backwards(
     read_from = done_from = end
     unfinished = b""
     while read_from and len(newest) < wanted.lines and not warnings:
-        late = read_from < end and deadline.remaining() < _SECONDS_TO_ANSWER
+        late = read_from < end and deadline.remaining() < SECONDS_TO_ANSWER
         if late or end - read_from >= MAX_SEARCH_BYTES:
             warnings.append(f"The first {done_from:,} bytes were not searched. Pass before={done_from} to go on.")
             break

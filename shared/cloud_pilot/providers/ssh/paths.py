@@ -15,12 +15,9 @@ from cloud_pilot.providers.ssh.target import Target
 
 _MAX_PATH_BYTES = 4096
 _MAX_DEPTH = 64
+MAX_NAME_BYTES = 255
 BLOCK_BYTES = 1 << 20
-ANSWERED_NO = (
-    *(asyncssh.SFTPNoSuchFile, asyncssh.SFTPPermissionDenied, asyncssh.SFTPFailure),
-    # OpenSSH's words for a name that is too long, and for an extension that it lacks.
-    *(asyncssh.SFTPBadMessage, asyncssh.SFTPOpUnsupported),
-)
+_ANSWERED_NO = (asyncssh.SFTPNoSuchFile, asyncssh.SFTPPermissionDenied, asyncssh.SFTPFailure)
 
 
 @dataclass(frozen=True)
@@ -50,8 +47,11 @@ def allowed_paths(target: Target) -> Roots:
 
 
 def parse(path: str) -> PurePosixPath:
-    if len(path.encode(errors="replace")) > _MAX_PATH_BYTES or path.count("/") > _MAX_DEPTH:
-        raise InputError(f"A path may have {_MAX_PATH_BYTES} bytes and {_MAX_DEPTH} parts at most.")
+    raw = path.encode(errors="replace")
+    if len(raw) >= _MAX_PATH_BYTES or raw.count(b"/") > _MAX_DEPTH or max(map(len, raw.split(b"/"))) > MAX_NAME_BYTES:
+        raise InputError(
+            f"A path must be under {_MAX_PATH_BYTES} bytes, in at most {_MAX_DEPTH} parts of {MAX_NAME_BYTES} bytes."
+        )
     if not path.startswith("/") or ".." in path.split("/") or not is_plain(path):
         raise InputError(f"{path!r} must be a path that starts with /, with no `..` and no control characters.")
     return PurePosixPath("/", path.lstrip("/"))
@@ -75,17 +75,14 @@ async def find(session: Session, path: PurePosixPath, roots: Roots) -> Found:
     if not _inside(path, named + real):
         raise outside
     if resolved is None:
-        # Why it does not resolve may be told only if the step that fails is inside, and is not a link.
-        for step in [path, *path.parents[:-1]]:
-            if folder := await _resolve(session, step.parent):
-                break
-        if _inside(step, named + real) and step not in named:
-            if not folder or not _inside(folder, real):
-                raise outside
-            with explained(session, str(path)):
+        # Why it does not resolve may be told only if no link inside the roots has a part in it.
+        step, folder = await _first_failing(session, path)
+        with explained(session, str(path)):
+            if _inside(step, named + real) and step not in named:
+                if not folder or not _inside(folder, real):
+                    raise outside
                 if stat.S_ISLNK((await session.sftp.lstat(str(folder / step.name))).permissions or 0):
                     raise outside
-        with explained(session, str(path)):
             await session.sftp.lstat(str(path))
         raise outside
     if not _inside(resolved, real) or not is_plain(str(resolved)):
@@ -146,11 +143,18 @@ def explained(session: Session, path: str, verb: str = "read") -> Iterator[None]
         ) from None
     except asyncssh.SFTPOpUnsupported:
         raise CloudError(f"The SFTP server of {alias} cannot {verb} {path} safely. It takes OpenSSH's.") from None
-    except ANSWERED_NO:
+    except asyncssh.SFTPFailure:
         raise CloudError(
             f"{alias} could not {verb} {path}, and SFTP gives no reason. Check the name, and whether the disk is "
             "full or read-only."
         ) from None
+
+
+async def _first_failing(session: Session, path: PurePosixPath) -> tuple[PurePosixPath, PurePosixPath | None]:
+    """The shortest part of a path that does not resolve, and where its folder is."""
+    while not (folder := await _resolve(session, path.parent)) and path != path.parent:
+        path = path.parent
+    return path, folder
 
 
 def _require_regular(found: Found) -> None:
@@ -166,6 +170,7 @@ def _inside(path: PurePosixPath, roots: list[PurePosixPath]) -> bool:
 async def _resolve(session: Session, path: PurePosixPath) -> PurePosixPath | None:
     try:
         resolved = PurePosixPath(await session.sftp.realpath(str(path)))
-    except ANSWERED_NO:
+    except (*_ANSWERED_NO, asyncssh.SFTPBadMessage):
+        # The last is how OpenSSH says that a link leads to a name that is too long.
         return None
     return resolved if resolved.is_absolute() and ".." not in resolved.parts else None

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 TRUSTED_SECONDS = 5
 """A connection that has been quiet for longer must answer a probe first: firewalls forget them without a word."""
+SECONDS_TO_ANSWER = 2
+"""Work that can answer in part stops when less than this is left."""
 _IDLE_SECONDS = 300
 _CLEAN_UP_SECONDS = 2
 
@@ -100,11 +102,12 @@ async def _borrow(target: Target, *, probe: bool) -> Link:
         opening = _links.get(key)
         if opening is None:
             opening = _links[key] = loop.start(_open(key, target))
-        is_new = not opening.done()
-        # Callers that arrive together share one login, and one refusal of it.
-        link = await asyncio.shield(opening)
+        if not opening.done():
+            # Callers that arrive together share one login, and one refusal of it.
+            return await asyncio.shield(opening)
+        link = opening.result()
         trusted = not probe and 0 <= time.time() - link.last_heard < TRUSTED_SECONDS
-        usable = not link.retired and (is_new or trusted or await link.answers())
+        usable = not link.retired and (trusted or await link.answers())
         if usable and not link.retired:
             return link
         _retire(link)

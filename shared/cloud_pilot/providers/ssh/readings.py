@@ -10,22 +10,22 @@ UNIT_PROPERTIES = "LoadState,ActiveState,SubState,ActiveEnterTimestamp"
 _MEMORY = {"totalMiB": "MemTotal", "availableMiB": "MemAvailable", "swapMiB": "SwapTotal", "swapFreeMiB": "SwapFree"}
 # The device and the mount point may both have spaces in them.
 _DISK = re.compile(r" (\d{1,20}) +\d{1,20} +(-?\d{1,20}) +(\d{1,3})% +(?=/)")
-# Snaps are always full, and Docker mounts the same disk again for each container.
-_NOT_DISKS = ("/dev/", "/proc/", "/sys/", "/snap/", "/run/", "/var/lib/docker/", "/var/lib/kubelet/")
+# Snaps are always full, and each container mounts memory and the same disk again.
+_SNAPS = ("/snap/", "/var/lib/snapd/snap/")
+_VIRTUAL_DEVICES = ("tmpfs", "devtmpfs", "udev", "shm", "overlay", "efivarfs")
+_PLUMBING = ("/dev", "/proc/", "/sys/", "/run/", "/var/lib/")
 
 
 def disks(text: str) -> list[dict[str, Any]]:
-    return [
-        {
-            "mount": mount,
-            "device": line[: row.start()].strip(),
-            "sizeMiB": int(row[1]) >> 10,
-            "availableMiB": int(row[2]) >> 10,
-            "usedPercent": int(row[3]),
-        }
-        for line in text.splitlines()
-        if (row := _DISK.search(line)) and not (mount := line[row.end() :]).startswith(_NOT_DISKS)
-    ]
+    found = []
+    for line in text.splitlines():
+        if not (row := _DISK.search(line)):
+            continue
+        device, mount = line[: row.start()].strip(), line[row.end() :]
+        if not (mount.startswith(_SNAPS) or (device in _VIRTUAL_DEVICES and mount.startswith(_PLUMBING))):
+            sizes = {"sizeMiB": int(row[1]) >> 10, "availableMiB": int(row[2]) >> 10, "usedPercent": int(row[3])}
+            found.append({"mount": mount, "device": device, **sizes})
+    return found
 
 
 def services(units: tuple[str, ...], text: str) -> list[dict[str, str]]:

@@ -131,12 +131,15 @@ def service_logs(
     target: Target, service: str, wanted: Wanted, deadline: Deadline, *, since_minutes: int | None = None
 ) -> Tail:
     """From the journal. If the user may see only part of it, journalctl says so, and that becomes a warning."""
-    arguments = ["journalctl", "--no-pager", "--output=short-iso", f"--lines={commands.lines_to_search(wanted)}"]
-    if since_minutes is not None:
+    arguments = ["journalctl", "--no-pager", "--all", "--output=short-iso", f"--unit={_catalogued(target, service)}"]
+    # Given both, some versions of journalctl print the first lines of the period instead of its last.
+    if since_minutes is None:
+        arguments.append(f"--lines={commands.lines_to_search(wanted)}")
+    else:
         arguments.append(f"--since=-{commands.minutes(since_minutes)}min")
-    arguments.append(f"--unit={_catalogued(target, service)}")
     remedy = f"To read the journal, {target.user} must be in the group systemd-journal or adm."
-    return perform(target, deadline, lambda session: commands.tail(session, arguments, wanted, remedy))
+    capped = since_minutes is None
+    return perform(target, deadline, lambda session: commands.tail(session, arguments, wanted, remedy, capped=capped))
 
 
 def _catalogued(target: Target, service: str) -> str:
