@@ -7,10 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import CloudError, CredentialsError, InputError, LimitError, NotFoundError, OutcomeUnknownError, PilotError, RefusedError
-from cloud_pilot.providers.ssh import commands, docker, files, keys, lines, link, listing, logs, pool, readings, system
+from cloud_pilot.errors import (
+    CloudError,
+    InputError,
+    LimitError,
+    OutcomeUnknownError,
+    RefusedError,
+)
+from cloud_pilot.providers.ssh import docker, readings, system
 from cloud_pilot.providers.ssh.lines import Wanted
-from tests.harness.processes import eventually, free_port
+from tests.harness.processes import eventually
 from tests.harness.sshd import sshd
 
 
@@ -24,20 +30,28 @@ def soon():
     return Deadline(20)
 
 
-
 @pytest.fixture(autouse=True)
 def _programs(server):
     server.reset_programs()
 
 
 def test_an_inspection_describes_the_machine_and_its_services(server):
-    server.program("systemctl", r"printf 'LoadState=loaded\nActiveState=failed\nSubState=failed\n\nLoadState=not-found\n'")
+    server.program(
+        "systemctl", r"printf 'LoadState=loaded\nActiveState=failed\nSubState=failed\n\nLoadState=not-found\n'"
+    )
     found = system.inspect(server.target(services=("nginx", "app@1.service")), soon())
     facts = found.facts
-    assert (facts["hostname"], facts["kernel"], facts["cpus"]) == (os.uname().nodename, os.uname().release, os.cpu_count())
+    assert (facts["hostname"], facts["kernel"], facts["cpus"]) == (
+        os.uname().nodename,
+        os.uname().release,
+        os.cpu_count(),
+    )
     assert facts["memory"]["totalMiB"] == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
     assert "/" in [disk["mount"] for disk in facts["disks"]]
-    assert facts["services"] == [{"name": "nginx", "state": "failed (failed)"}, {"name": "app@1.service", "state": "not-found"}]
+    assert facts["services"] == [
+        {"name": "nginx", "state": "failed (failed)"},
+        {"name": "app@1.service", "state": "not-found"},
+    ]
     assert {"os", "uptimeSeconds", "load"} < set(facts)
 
 
@@ -115,7 +129,10 @@ def test_containers_and_both_streams_of_their_logs_are_read(server):
     found = docker.container_logs(target, "web", Wanted(5, "ERROR"), soon(), since_minutes=10)
     assert (found.lines, found.searched) == (("2026-01-05T09:00:01Z error: no upstream",), "the last 2 lines")
     assert server.calls()[1] == ["docker", "logs", "--timestamps", "--tail=20000", "--since=10m", "--", "web"]
-    for script, why in (("echo 'No such container: web' >&2; exit 1", "No such container"), ("exit 127", "not installed")):
+    for script, why in (
+        ("echo 'No such container: web' >&2; exit 1", "No such container"),
+        ("exit 127", "not installed"),
+    ):
         server.program("docker", script)
         with pytest.raises(CloudError, match=why):
             docker.container_logs(target, "web", Wanted(), soon())
@@ -128,7 +145,10 @@ def test_a_journal_says_when_it_is_not_all_there(server):
     assert found.lines == ("19998", "19999")
     assert [each[:13] for each in found.warnings] == ["Hint: You are", "Only the last"]
     system.service_logs(target, "nginx", Wanted(2), soon(), since_minutes=5)
-    assert [call[-2:] for call in server.calls()] == [["--unit=nginx", "--lines=20000"], ["--unit=nginx", "--since=-5min"]]
+    assert [call[-2:] for call in server.calls()] == [
+        ["--unit=nginx", "--lines=20000"],
+        ["--unit=nginx", "--since=-5min"],
+    ]
 
 
 def test_endless_output_is_cut_off(server):

@@ -11,14 +11,18 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import asyncssh
-
 import pytest
 
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import CloudError, CredentialsError, InputError, LimitError, NotFoundError, OutcomeUnknownError, PilotError, RefusedError
-from cloud_pilot.providers.ssh import commands, docker, files, keys, lines, link, listing, logs, pool, readings, system
-from cloud_pilot.providers.ssh.lines import Wanted
-from tests.harness.processes import eventually, free_port
+from cloud_pilot.errors import (
+    CloudError,
+    CredentialsError,
+    LimitError,
+    PilotError,
+    RefusedError,
+)
+from cloud_pilot.providers.ssh import docker, files, keys, link, pool, system
+from tests.harness.processes import free_port
 from tests.harness.sshd import sshd
 
 
@@ -30,7 +34,6 @@ def server():
 
 def soon():
     return Deadline(20)
-
 
 
 def logins(server):
@@ -56,7 +59,10 @@ def test_a_key_of_each_kind_is_fetched_without_a_login_and_then_works_as_a_pin()
 
 
 def test_an_unknown_or_changed_host_key_is_refused_before_any_credential_is_sent():
-    others = [asyncssh.generate_private_key(kind).export_public_key().decode() for kind in ("ssh-ed25519", "ecdsa-sha2-nistp256")]
+    others = [
+        asyncssh.generate_private_key(kind).export_public_key().decode()
+        for kind in ("ssh-ed25519", "ecdsa-sha2-nistp256")
+    ]
     with sshd() as server:
         for pinned, code in (("", "host_key_unknown"), *((other, "host_key_changed") for other in others)):
             for kind in ("key", "password"):

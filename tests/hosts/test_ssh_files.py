@@ -7,14 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import asyncssh
-
 import pytest
 
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import CloudError, CredentialsError, InputError, LimitError, NotFoundError, OutcomeUnknownError, PilotError, RefusedError
-from cloud_pilot.providers.ssh import commands, docker, files, keys, lines, link, listing, logs, pool, readings, system
+from cloud_pilot.errors import (
+    CloudError,
+    InputError,
+    LimitError,
+    NotFoundError,
+    OutcomeUnknownError,
+    PilotError,
+    RefusedError,
+)
+from cloud_pilot.providers.ssh import files, listing, logs
 from cloud_pilot.providers.ssh.lines import Wanted
-from tests.harness.processes import eventually, free_port
+from tests.harness.processes import free_port
 from tests.harness.sshd import sshd
 
 
@@ -26,7 +33,6 @@ def server():
 
 def soon():
     return Deadline(20)
-
 
 
 def sha(content):
@@ -129,7 +135,12 @@ def test_what_cannot_be_read_says_why(server):
 
 def test_any_name_and_content_is_written_read_and_removed_as_it_is(server):
     target = server.target()
-    cases = {"-rf": b"", "a b'\"$(id);*": b"\xef\xbb\xbfa\r\n\0\xff", "n" * 255: b"x", "日志": os.urandom(files.MAX_FILE_BYTES)}
+    cases = {
+        "-rf": b"",
+        "a b'\"$(id);*": b"\xef\xbb\xbfa\r\n\0\xff",
+        "n" * 255: b"x",
+        "日志": os.urandom(files.MAX_FILE_BYTES),
+    }
     for name, content in cases.items():
         path = server.files / name
         assert files.look_at(target, str(path), soon()).content is None
@@ -225,7 +236,9 @@ def test_of_writes_that_expect_the_same_content_one_wins(server):
     assert [write.result().content for write in writes if not write.exception()] == [path.read_bytes()]
 
 
-@pytest.mark.parametrize(("owner", "method"), [(asyncssh.SFTPClientFile, "write"), (asyncssh.SFTPClient, "posix_rename")])
+@pytest.mark.parametrize(
+    ("owner", "method"), [(asyncssh.SFTPClientFile, "write"), (asyncssh.SFTPClient, "posix_rename")]
+)
 def test_a_drop_in_mid_write_is_an_unknown_outcome_and_nothing_is_resent(server, monkeypatch, owner, method):
     path = server.put(server.folder / "dropped" / method, "old")
     times = during(monkeypatch, owner, method, lambda: server.signal_sessions(signal.SIGKILL))

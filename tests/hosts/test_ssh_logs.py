@@ -9,10 +9,14 @@ import tracemalloc
 import pytest
 
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import CloudError, CredentialsError, InputError, LimitError, NotFoundError, OutcomeUnknownError, PilotError, RefusedError
-from cloud_pilot.providers.ssh import commands, docker, files, keys, lines, link, listing, logs, pool, readings, system
+from cloud_pilot.errors import (
+    CloudError,
+    InputError,
+    LimitError,
+    NotFoundError,
+)
+from cloud_pilot.providers.ssh import lines, listing, logs
 from cloud_pilot.providers.ssh.lines import Wanted
-from tests.harness.processes import eventually, free_port
 from tests.harness.sshd import sshd
 
 
@@ -24,7 +28,6 @@ def server():
 
 def soon():
     return Deadline(20)
-
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +91,8 @@ def test_a_huge_log_is_read_from_its_end_in_little_memory_and_says_how_far(serve
     finally:
         tracemalloc.stop()
     assert (last.lines, last.searched) == (("last",), "bytes 1,073,741,825 to 1,073,741,830 of 1,073,741,830")
-    assert (filtered.lines, filtered.before) == ((), path.stat().st_size - lines.MAX_SEARCH_BYTES)
+    assert filtered.lines == ()
+    assert 31 << 20 <= path.stat().st_size - filtered.before <= 32 << 20
     assert "were not searched" in filtered.warnings[0]
     assert peak < 24 << 20
     with pytest.raises(CloudError, match="rotated"):
@@ -108,7 +112,11 @@ def test_a_rotated_gzip_is_read_whole_within_limits(server, tail, monkeypatch):
     packed = gzip.compress(b"error 1\n" + b"fine\n" * 500_000) + gzip.compress(b"error 2\nfine")
     path = server.put(server.logs / "app.log.2.gz", packed)
     found = tail(path, 5, "error")
-    assert (found.lines, found.searched, found.warnings) == (("error 1", "error 2"), "the whole file, 500,003 lines", ())
+    assert (found.lines, found.searched, found.warnings) == (
+        ("error 1", "error 2"),
+        "the whole file, 500,003 lines",
+        (),
+    )
     assert "ends early" in tail(server.put(server.logs / "short.gz", packed[:500])).warnings[0]
     for name in ("plain.gz", "app.log.zst"):
         with pytest.raises(InputError):

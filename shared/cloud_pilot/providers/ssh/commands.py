@@ -52,7 +52,9 @@ async def output(session: Session, arguments: list[str], remedy: str, change: Ch
     return data.decode(errors="replace")
 
 
-async def tail(session: Session, arguments: list[str], wanted: Wanted, remedy: str, *, merged: bool = False, capped: bool = True) -> Tail:
+async def tail(
+    session: Session, arguments: list[str], wanted: Wanted, remedy: str, *, merged: bool = False, capped: bool = True
+) -> Tail:
     """The wanted lines of what it prints. `merged` takes its standard error as part of that.
 
     `capped` says that the arguments ask for `lines_to_search`.
@@ -87,7 +89,9 @@ async def run(
                 session.link.retired = True
                 if change:
                     raise asyncssh.ConnectionLost("too much output")
-                raise LimitError(f"{session.target.alias} sent more than {limit >> 20} MiB. Ask for fewer lines or minutes.")
+                raise LimitError(
+                    f"{session.target.alias} sent more than {limit >> 20} MiB. Ask for fewer lines or minutes."
+                )
             into(data)
 
     def complain(data: bytes) -> None:

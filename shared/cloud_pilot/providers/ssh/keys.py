@@ -63,12 +63,12 @@ def reaching(place: str) -> Iterator[None]:
     """Words a failure to connect. What an unverified server says is left out."""
     try:
         yield
-    except (OSError, UnicodeError, asyncssh.Error) as error:
+    except (OSError, ValueError, asyncssh.Error) as error:
         if isinstance(error, TimeoutError):
             cause = f"no answer in {CONNECT_SECONDS} s"
         elif isinstance(error, asyncssh.KeyExchangeFailed):
             cause = "the SSH key exchange failed"
-        elif isinstance(error, asyncssh.Error):
+        elif not isinstance(error, OSError):
             cause = "it hung up, or does not speak SSH"
         else:
             cause = "the connection was refused" if isinstance(error, ConnectionRefusedError) else str(error)

@@ -37,7 +37,7 @@ class Wanted:
 
     def shown(self, raw: bytes) -> str | None:
         """The line as it is returned, if it matches."""
-        line = raw.decode(errors="replace").removesuffix("\r")
+        line = raw.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r")
         if not self.occurs_in(line) or not self.occurs_in(line := self.mask(line)):
             return None
         if (more := len(line) - MAX_LINE_CHARACTERS) > 0:

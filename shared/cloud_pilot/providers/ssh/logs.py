@@ -1,16 +1,12 @@
 """Reads the last lines of a file under a host's log roots."""
 
 import asyncio
-import stat
 import zlib
-from collections import deque
-from contextlib import aclosing
-from dataclasses import dataclass
 
 import asyncssh
 
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import CloudError, InputError, LimitError, PilotError, RefusedError
+from cloud_pilot.errors import CloudError, InputError, LimitError
 from cloud_pilot.providers.ssh import lines, paths
 from cloud_pilot.providers.ssh.lines import MAX_SEARCH_BYTES, LastLines, Tail, Wanted
 from cloud_pilot.providers.ssh.pool import SECONDS_TO_ANSWER, Session, perform
