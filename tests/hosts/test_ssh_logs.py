@@ -91,13 +91,25 @@ def test_a_huge_log_is_read_from_its_end_in_little_memory_and_says_how_far(serve
     finally:
         tracemalloc.stop()
     assert (last.lines, last.searched) == (("last",), "bytes 1,073,741,825 to 1,073,741,830 of 1,073,741,830")
-    assert filtered.lines == ()
-    assert 31 << 20 <= path.stat().st_size - filtered.before <= 32 << 20
-    assert "were not searched" in filtered.warnings[0]
+    assert (filtered.lines, filtered.before) == ((), last.before)
+    assert "were not searched" in filtered.warnings[-1]
+    assert tail(path, 1, "needle", before=last.before).before == last.before - lines.MAX_SEARCH_BYTES
     assert peak < 24 << 20
     with pytest.raises(CloudError, match="rotated"):
         tail(path, before=1 << 31)
     path.unlink()
+
+
+def test_no_choice_of_offset_shows_a_part_of_a_line(server, tail, monkeypatch):
+    monkeypatch.setattr(logs, "_FIRST_BLOCK_BYTES", 2)
+    monkeypatch.setattr(lines, "LONGEST_LINE_BYTES", 8)
+    content = "one\n" + "0123456789" * 5 + "\n\nu:pw@db\nend"
+    path = server.put(server.logs / "offsets.log", content)
+    for before in range(len(content)):
+        found = tail(path, before=before)
+        assert found.lines == tuple(line[:8] for line in content[:before].split("\n")[:-1])
+        assert any("inside a line" in each for each in found.warnings) == (content[:before][-1:] not in "\n")
+        assert found.before is None
 
 
 def test_long_lines_and_long_answers_say_what_was_cut(server, tail):

@@ -1,8 +1,9 @@
 """Picks the last lines of a log that match, in bounded memory."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from cloud_pilot.errors import InputError
 
@@ -13,7 +14,8 @@ MAX_SEARCH_BYTES = 32 << 20
 MAX_SEARCH_LINES = 20_000
 """How far back a filter looks in a journal or a container's log."""
 LONGEST_LINE_BYTES = 1 << 20
-"""A longer line is taken as several."""
+"""The rest of a longer line is passed over."""
+LONG_LINE = "A line has more than 1 MiB, and only its start was looked at."
 _MAX_FILTER_CHARACTERS = 1000
 
 
@@ -32,20 +34,24 @@ class Wanted:
         if len(self.contains) > _MAX_FILTER_CHARACTERS or "\n" in self.contains:
             raise InputError(f"A filter is one line of plain text, of {_MAX_FILTER_CHARACTERS} characters at most.")
 
-    def occurs_in(self, text: str) -> bool:
-        return self.contains.casefold() in text.casefold() if self.ignore_case else self.contains in text
+    def among(self, lines: list[bytes]) -> Iterator[tuple[int, str]]:
+        """The place and the shown form of each line that matches, last first."""
+        text = self._folded(self.contains)
+        places: Sequence[int] = range(len(lines))
+        if text:
+            # The same work whether or not a block has a match, so that a right guess at a secret is not slower.
+            folded = self._folded(b"\n".join(lines).decode(errors="replace")).split("\n")
+            places = [place for place, line in enumerate(folded) if text in line]
+        for place in reversed(places):
+            raw = lines[place][:LONGEST_LINE_BYTES]
+            line = self.mask(raw.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r"))
+            if text in self._folded(line):
+                more = len(line) - MAX_LINE_CHARACTERS
+                amount = f"{'over ' * (len(raw) == LONGEST_LINE_BYTES)}{more:,}"
+                yield place, f"{line[:MAX_LINE_CHARACTERS]} [line cut: {amount} more characters]" if more > 0 else line
 
-    def shown(self, raw: bytes) -> str | None:
-        """The line as it is returned, if it matches."""
-        line = raw.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r")
-        if not self.occurs_in(line) or not self.occurs_in(line := self.mask(line)):
-            return None
-        if (more := len(line) - MAX_LINE_CHARACTERS) > 0:
-            return f"{line[:MAX_LINE_CHARACTERS]} [line cut: {more:,} more characters]"
-        return line
-
-    def may_be_in(self, block: bytes) -> bool:
-        return not self.contains or self.occurs_in(block.decode(errors="replace"))
+    def _folded(self, text: str) -> str:
+        return text.casefold() if self.ignore_case else text
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,7 @@ class LastLines:
         self._characters = 0
         self._matches = 0
         self._unfinished = b""
+        self._has_long_line = False
         self.seen = 0
 
     def add(self, data: bytes) -> None:
@@ -79,29 +86,21 @@ class LastLines:
         if newline:
             self._take(block)
         if len(self._unfinished) > LONGEST_LINE_BYTES:
-            self._take_unfinished()
+            self._unfinished, self._has_long_line = self._unfinished[:LONGEST_LINE_BYTES], True
 
     def tail(self, searched: Callable[[int], str], *warnings: str) -> Tail:
-        self._take_unfinished()
+        if self._unfinished:
+            self._take(self._unfinished)
+        if self._has_long_line:
+            warnings += (LONG_LINE,)
         if len(self._kept) < min(self._matches, self._wanted.lines):
             warnings += (too_much_text(len(self._kept)),)
         return Tail(tuple(self._kept), searched(self.seen), warnings)
 
-    def _take_unfinished(self) -> None:
-        if self._unfinished:
-            self._take(self._unfinished)
-            self._unfinished = b""
-
     def _take(self, block: bytes) -> None:
-        self.seen += block.count(b"\n") + 1
-        if not self._wanted.may_be_in(block):
-            return
-        newest: list[str] = []
-        for raw in reversed(block.split(b"\n")):
-            if (line := self._wanted.shown(raw)) is not None:
-                newest.append(line)
-                if len(newest) == self._wanted.lines:
-                    break
+        lines = block.split(b"\n")
+        self.seen += len(lines)
+        newest = [line for _, line in islice(self._wanted.among(lines), self._wanted.lines)]
         self._matches += len(newest)
         self._kept += reversed(newest)
         self._characters += sum(map(len, newest))

@@ -41,43 +41,51 @@ async def _backwards(
     file: asyncssh.SFTPClientFile, end: int, size: int, wanted: Wanted, deadline: Deadline, path: str
 ) -> Tail:
     newest: list[str] = []
-    warnings: list[str] = []
-    characters, step = 0, _FIRST_BLOCK_BYTES
+    warnings: set[str] = set()
+    characters, step, stopped = 0, _FIRST_BLOCK_BYTES, ""
     # Bytes from `read_from` on have been fetched, and the lines from `done_from` on have been looked at.
     read_from = done_from = end
     unfinished = b""
-    while read_from and len(newest) < wanted.lines and not warnings:
-        late = read_from < end and deadline.remaining() < SECONDS_TO_ANSWER
-        if late or end - read_from >= MAX_SEARCH_BYTES:
-            warnings.append(f"The first {done_from:,} bytes were not searched. Pass before={done_from} to go on.")
+    while read_from and len(newest) < wanted.lines and not stopped:
+        if end - read_from >= MAX_SEARCH_BYTES or (read_from < end and deadline.remaining() < SECONDS_TO_ANSWER):
+            # Even a line with no start in sight must not keep the next call from getting further.
+            done_from = read_from if done_from == end else done_from
+            stopped = f"The first {done_from:,} bytes were not searched."
             break
         step = min(step, read_from, MAX_SEARCH_BYTES - (end - read_from))
         read_from -= step
         if len(data := await paths.read_at(file, read_from, step)) < step:
             raise _rotated(path)
-        step = min(step * 4, 2 * paths.BLOCK_BYTES)
-        block, unfinished = data + unfinished, b""
-        if read_from:
-            cut = block.find(b"\n") + 1 or len(block)
-            if cut <= lines.LONGEST_LINE_BYTES:
-                unfinished, block = block[:cut], block[cut:]
-        if block and wanted.may_be_in(block):
-            line_end = done_from - block.endswith(b"\n")
-            for raw in reversed(block.removesuffix(b"\n").split(b"\n")):
-                if (line := wanted.shown(raw)) is not None:
-                    if (characters := characters + len(line)) > lines.MAX_CHARACTERS:
-                        warnings.append(f"{lines.too_much_text(len(newest))} Pass before={done_from} to go on.")
-                        break
-                    newest.append(line)
-                done_from = line_end - len(raw)
-                line_end = done_from - 1
-                if len(newest) == wanted.lines:
-                    break
-        else:
-            done_from -= len(block)
-    whole = not done_from and end == size
-    searched = f"the whole file, {size:,} bytes" if whole else f"bytes {done_from:,} to {end:,} of {size:,}"
-    return Tail(tuple(reversed(newest)), searched, tuple(warnings), done_from or None)
+        step = min(step * 4, paths.BLOCK_BYTES)
+        *whole, last = (data + unfinished).split(b"\n")
+        # Half a line could end in half a secret, which no mask would know. So only the file's end ends a line.
+        if last:
+            if end == size:
+                whole.append(last)
+            else:
+                warnings.add(f"Byte {end:,} is inside a line, and that line was left out.")
+        start, unfinished = read_from, b""
+        if read_from and whole:
+            start += len(first := whole.pop(0)) + 1
+            unfinished = first[: lines.LONGEST_LINE_BYTES] + b"\n"
+            if len(first) > lines.LONGEST_LINE_BYTES:
+                warnings.add(lines.LONG_LINE)
+        left = 0
+        for place, line in wanted.among(whole):
+            if (characters := characters + len(line)) > lines.MAX_CHARACTERS:
+                left, stopped = place + 1, lines.too_much_text(len(newest))
+                break
+            newest.append(line)
+            if len(newest) == wanted.lines:
+                left = place
+                break
+        if left < len(whole) or not (read_from or whole):
+            done_from = start + sum(map(len, whole[:left])) + left
+    if stopped:
+        warnings.add(f"{stopped} Pass before={done_from} to go on.")
+    is_all = not done_from and end == size
+    searched = f"the whole file, {size:,} bytes" if is_all else f"bytes {done_from:,} to {end:,} of {size:,}"
+    return Tail(tuple(reversed(newest)), searched, tuple(sorted(warnings)), done_from or None)
 
 
 async def _unpacked(file: asyncssh.SFTPClientFile, size: int, wanted: Wanted, path: str) -> Tail:
