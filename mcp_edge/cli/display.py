@@ -42,6 +42,12 @@ def _value(result: Result) -> None:
 
 
 def hits(result: Result) -> None:
+    (_value if "result" in result else _operations)(result)
+    for guide in result.get("guides", ()):
+        say(f"{guide['title']}: cloud-pilot search {guide['query']}", aside=True)
+
+
+def _operations(result: Result) -> None:
     found = result["results"]
     if not found:
         say("Nothing matches. Try other words, or none to browse the services.")

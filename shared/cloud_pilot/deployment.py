@@ -132,6 +132,7 @@ def _deployable(content: bytes, source: str, variables: Mapping[str, str], url: 
             "Give key, url, secret or clientSecret: the whole config is kept as a secret."
         )
     check_credentials(config)
+    config.hcp_terraform.check_deployable()
     if config.tofu.enabled:
         # The edge loads this too, and does without these modules while OpenTofu is off.
         from cloud_pilot.config.deployed_tofu import check_deployable

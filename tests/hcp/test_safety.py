@@ -156,3 +156,8 @@ def test_a_role_has_the_tools_only_if_it_names_them(start, hcp, audit):
     assert refused(without("get_run", runId="run-bare")) == "tool_not_allowed"
     assert (hcp.sent, len(audit(outcome="refused"))) == ([], 1)
     assert ok(start("key:with", **config)("get_run", runId="run-bare"))
+
+
+def test_a_signed_in_caller_has_the_tools_while_no_roles_are_configured(start):
+    http = {"publicUrl": "https://pilot.example", "oauth": {"issuer": "https://issuer.example"}}
+    assert ok(start("oauth:ana", http=http)("get_run", runId="run-bare"))

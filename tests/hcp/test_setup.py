@@ -88,6 +88,9 @@ def test_a_deployed_edge_lists_the_tools_and_only_the_execute_function_reads_the
     hcp, stand_in, aws, wire, stack, monkeypatch
 ):
     unset(monkeypatch, hcp)
+    stand_in.configure({"hcpTerraform": {"organization": "acme", "token": TOKEN}})
+    with pytest.raises(ConfigError, match="must not hold the HCP Terraform token"):
+        Deployment().settings()
     stand_in.configure({"hcpTerraform": {"organization": "acme", "baseUrl": hcp.api}})
     agent = stack.enter_context(connected(build_server(Pilot(Deployment().settings()), lambda _: Caller("tester"))))
     assert "terraform_list_runs" in [tool.name for tool in agent.tools()]

@@ -13,6 +13,8 @@ from cloud_pilot.toolsets import set_of
 
 _MODES = get_args(Mode)
 _CHANGING = ("execute", "tofu")
+# What a signed-in caller has while the configuration gives no roles.
+_READER = Role(tools=(*Role().tools, "terraform"))
 
 HOST = "host:"
 """Before its alias, this names a host wherever an account would be named: in changes, and in the audit log."""
@@ -21,7 +23,7 @@ HOST = "host:"
 def role_of(config: Config, caller: Caller) -> Role | None:
     """None for a caller who has all that the accounts allow. Raises for one to whom the configuration gives nothing."""
     kind, name = caller.name.partition(":")[0], role_name(config, caller)
-    role = config.roles[name] if name else Role() if kind == "oauth" else None
+    role = config.roles[name] if name else _READER if kind == "oauth" else None
     if role and kind == "queue":
         # Its results go to an event bus, for others to read too.
         return replace(role, allow_secrets=False)
