@@ -113,6 +113,16 @@ Parameters:
     Default: ""
     AllowedPattern: '(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/[a-z0-9-]+)?'
     Description: That bucket's KMS key, if it has one of your own. The agent roles are denied it.
+  HostSubnetIds:
+    Type: String
+    Default: ""
+    AllowedPattern: "(subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?"
+    Description: For private SSH hosts, your own subnets with a NAT gateway. The execute function goes there, in place of TofuSubnetIds.
+  HostSecurityGroupIds:
+    Type: String
+    Default: ""
+    AllowedPattern: "(sg-[0-9a-f]+(,sg-[0-9a-f]+)*)?"
+    Description: The security groups for HostSubnetIds. They need no inbound rule. Let them in at your hosts' SSH port.
   GoogleServiceAccountId:
     Type: String
     Default: ""
@@ -150,6 +160,11 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref TofuSecurityGroupIds, ""]]
         AssertDescription: TofuSubnetIds needs TofuSecurityGroupIds.
+  HostSubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref HostSubnetIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref HostSecurityGroupIds, ""]]
+        AssertDescription: HostSubnetIds needs HostSecurityGroupIds.
 
 Conditions:
   Writes: !Equals [!Ref AllowWrites, "true"]
@@ -164,6 +179,8 @@ Conditions:
   Tofu: !Not [!Equals [!Ref TofuImage, ""]]
   NewNetwork: !And [!Condition Tofu, !Equals [!Ref TofuSubnetIds, ""]]
   GivenNetwork: !And [!Condition Tofu, !Not [!Equals [!Ref TofuSubnetIds, ""]]]
+  HostNetwork: !Not [!Equals [!Ref HostSubnetIds, ""]]
+  ExecuteInNetwork: !Or [!Condition HostNetwork, !Condition GivenNetwork]
   HasStateBucket: !Not [!Equals [!Ref TofuStateBucket, ""]]
   HasStateTable: !Not [!Equals [!Ref TofuStateTable, ""]]
   HasStateKey: !Not [!Equals [!Ref TofuStateKeyArn, ""]]
@@ -510,6 +527,10 @@ Resources:
         Statement:
           - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: [!Ref ApiKeySecret, !If [Pool, !Ref UserPoolSecret, !Ref AWS::NoValue]]}
           - {Effect: Allow, Action: lambda:InvokeFunction, Resource: [!GetAtt SearchFunction.Arn, !GetAtt ExecuteFunction.Arn]}
+          # The console stores hosts' credentials, and cannot read one back.
+          - Effect: Allow
+            Action: [secretsmanager:CreateSecret, secretsmanager:DeleteSecret]
+            Resource: !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:cloud-pilot/${Stage}/hosts/*
           # The console shows the audit log and workspaces, never a state, and starts what is approved.
           - {Effect: Allow, Action: s3:GetObject, Resource: [!Sub "${Bucket.Arn}/audit/*", !Sub "${Bucket.Arn}/tofu/workspaces/*"]}
           - {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt WorkQueue.Arn}
@@ -758,10 +779,11 @@ Resources:
       MemorySize: 1769
       # The sweep queues again what never started, and nothing else may run twice.
       EventInvokeConfig: {MaximumRetryAttempts: 0}
-      # It reads state too, so it must reach a private backend.
+      # It alone connects to hosts. It reads state too, so it must reach a private backend.
       VpcConfig: !If
-        - GivenNetwork
-        - {SubnetIds: !Split [",", !Ref TofuSubnetIds], SecurityGroupIds: !Split [",", !Ref TofuSecurityGroupIds]}
+        - ExecuteInNetwork
+        - SubnetIds: !Split [",", !If [HostNetwork, !Ref HostSubnetIds, !Ref TofuSubnetIds]]
+          SecurityGroupIds: !Split [",", !If [HostNetwork, !Ref HostSecurityGroupIds, !Ref TofuSecurityGroupIds]]
         - !Ref AWS::NoValue
       LoggingConfig: {LogGroup: !Ref ExecuteLogs}
       Environment:
@@ -783,8 +805,13 @@ Resources:
             Statement:
               - {Effect: Allow, Action: [logs:CreateLogStream, logs:PutLogEvents], Resource: !GetAtt ExecuteLogs.Arn}
               - !If [Tofu, {Effect: Allow, Action: sqs:SendMessage, Resource: !GetAtt WorkQueue.Arn}, !Ref AWS::NoValue]
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource:
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:cloud-pilot/${Stage}/hosts/*
+                  - !Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:cloud-pilot/${Stage}/hcp-terraform-token-??????
               - !If
-                - GivenNetwork
+                - ExecuteInNetwork
                 - Effect: Allow
                   Action:
                     - ec2:AssignPrivateIpAddresses

@@ -1,10 +1,10 @@
-"""A tool call or a check of the accounts from the edge, or work from dispatch. No other function has agents' roles."""
+"""A tool call or a check of accounts or a host from the edge, or work from dispatch. Only it has agents' roles."""
 
 import time
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from cloud_pilot import account_health
+from cloud_pilot import account_health, host_health
 from cloud_pilot.back_end import answer, carry_out
 from cloud_pilot.calls.messages import ToolCall, Work
 from cloud_pilot.errors import PilotError
@@ -18,6 +18,8 @@ def handler(event: Event, context: LambdaContext) -> Result | None:
     arrived = time.monotonic()
     if account_health.KIND in event:
         return account_health.answer(current.for_cloud_calls, event)
+    if host_health.KIND in event:
+        return host_health.answer(current.pilot, event)
     if "work" in event:
         work = Work.from_json(event)
         logger.set_correlation_id(work.correlation)

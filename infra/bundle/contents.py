@@ -33,7 +33,11 @@ def _all_but(unwanted: set[str]) -> tuple[str, ...]:
 BUNDLES = (
     Bundle(
         "edge",
-        ("aws-lambda-powertools", "boto3", "filelock", "python-dotenv", "requests", "ruamel.yaml", *sorted(_WEB)),
+        (
+            *("aws-lambda-powertools", "boto3", "filelock", "python-dotenv", "requests", "ruamel.yaml", *sorted(_WEB)),
+            # The console checks a host's private key as it is entered.
+            "asyncssh[bcrypt]",
+        ),
         services=("dynamodb", "events", "lambda", "s3", "secretsmanager", "sqs", "ssm", "sts"),
         # The console shows workspaces.
         tofu=True,

@@ -7,6 +7,7 @@ from cloud_pilot import __version__
 from cloud_pilot.clouds import Provider
 from cloud_pilot.config.model import Tool
 from cloud_pilot.tools.arguments import Subcommand
+from mcp_edge.cli.hosts_options import add_hosts
 
 AUDIT_FILTERS = (
     *("event", "caller", "account", "region", "service", "operation", "access", "outcome", "run"),
@@ -152,6 +153,8 @@ def build_parser() -> ArgumentParser:
     console.add_argument("id", nargs="?", default="", help="the change to open; default: the only one that waits")
     console.add_argument("--port", type=int, help="default: that of approvalUrl, or if it is taken any that is free")
     console.add_argument("--no-browser", action="store_true", help="only print the link")
+
+    add_hosts(commands, command)
 
     status = command(
         "status", "cli.tools:status", "show the accounts and your rights, or a change, job or stored result"

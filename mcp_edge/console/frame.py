@@ -12,25 +12,25 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router
 
-from cloud_pilot.errors import InputError, NotFoundError, PilotError, RefusedError, UnavailableError
+from cloud_pilot.errors import NotFoundError, PilotError
 from cloud_pilot.pilot import Pilot
 from mcp_edge.console.approvals.pages import approvals_view
 from mcp_edge.console.door import Door, Session, TurnedAwayError, turned_away
-from mcp_edge.console.view import AREA, Endpoint, View, Visit
+from mcp_edge.console.hosts.pages import hosts_view
+from mcp_edge.console.view import AREA, Endpoint, View, Visit, status_of
 from mcp_edge.console.views import VIEWS
 from mcp_edge.pages.headers import redirect
 
 log = logging.getLogger("cloud_pilot")
 
 _MAX_FORM_BYTES = 16_384
-_STATUSES = ((NotFoundError, 404), (InputError, 400), (RefusedError, 403), (UnavailableError, 503))
 
 
 class Frame:
     def __init__(self, pilot: Pilot, door: Door) -> None:
         self._pilot = pilot
         self._door = door
-        self._views = [view for view in (approvals_view(door), *VIEWS) if view.is_on(pilot.config)]
+        self._views = [view for view in (approvals_view(door), *VIEWS, hosts_view(door)) if view.is_on(pilot.config)]
 
     def router(self) -> Router:
         own = View("", AREA, [Endpoint("/console/sign-out", self._sign_out, "POST"), Endpoint("/{rest:path}", _absent)])
@@ -81,7 +81,7 @@ class Frame:
         try:
             return endpoint.answer(visit)
         except PilotError as error:
-            status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 502)
+            status = status_of(error)
             return AREA.page(request, "error.html", status=status, **frame, code=status, message=error.message)
 
     def _sign_out(self, visit: Visit) -> Response:

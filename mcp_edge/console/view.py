@@ -1,5 +1,6 @@
 """What a part of the console is made of, and what its pages are given."""
 
+import hmac
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from starlette.responses import Response
 from cloud_pilot.changes.model import Change
 from cloud_pilot.changes.views import described
 from cloud_pilot.config.model import Config
-from cloud_pilot.errors import NotFoundError
+from cloud_pilot.errors import InputError, NotFoundError, PilotError, RefusedError, UnavailableError
 from cloud_pilot.pilot import Pilot
 from mcp_edge.console.visitor import Sight, Visitor
 from mcp_edge.pages.area import Area
@@ -25,6 +26,11 @@ def console_area(*folders: Path) -> Area:
 
 
 AREA = console_area()
+_STATUSES = ((NotFoundError, 404), (InputError, 400), (RefusedError, 403), (UnavailableError, 503))
+
+
+def status_of(error: PilotError) -> int:
+    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 502)
 
 
 class Endpoint(NamedTuple):
@@ -57,6 +63,12 @@ class Visit:
     """What `console.html` needs."""
     code: str
     """That of the session."""
+
+    @property
+    def has_code(self) -> bool:
+        """Whether the request came with the session's code, if that has one."""
+        given = (self.form or self.request.query_params).get("code", "")
+        return not self.code or hmac.compare_digest(given.strip().upper().encode(), self.code.encode())
 
     @cached_property
     def sees(self) -> Sight:

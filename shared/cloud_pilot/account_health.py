@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cloud_pilot.caller import Caller
 from cloud_pilot.calls.messages import FORMAT
+from cloud_pilot.config.wiring import Wiring
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import PilotError, RefusedError, UnavailableError
 from cloud_pilot.gate.roles import role_of
@@ -33,8 +34,11 @@ def check(pilot: Pilot, caller: Caller) -> Result:
             raise UnavailableError("Too many accounts are slow to answer. Run `cloud-pilot status`.") from None
         finally:
             threads.shutdown(wait=False)
-    message = {"v": FORMAT, KIND: {"caller": list(caller)}}
-    result = _functions(pilot.wiring.region).call(pilot.wiring.execute_function, message, repeatable=True)
+    return ask_back_end(pilot.wiring, KIND, {"caller": list(caller)})
+
+
+def ask_back_end(wiring: Wiring, kind: str, question: dict[str, Any]) -> Result:
+    result = _functions(wiring.region).call(wiring.execute_function, {"v": FORMAT, kind: question}, repeatable=True)
     if error := result.get("error"):
         raise PilotError(error["message"], code=error["code"])
     return result
@@ -43,11 +47,15 @@ def check(pilot: Pilot, caller: Caller) -> Result:
 def answer(pilot: Callable[[], Pilot], message: dict[str, Any]) -> Result:
     """The execute function's side."""
     try:
-        if message.get("v") != FORMAT:
-            raise UnavailableError("The edge and the back end differ in version. Deploy the same to both.")
+        check_version(message)
         return _ask_clouds(pilot(), Caller(*message[KIND]["caller"]))
     except PilotError as error:
         return failure(error)
+
+
+def check_version(message: dict[str, Any]) -> None:
+    if message.get("v") != FORMAT:
+        raise UnavailableError("The edge and the back end differ in version. Deploy the same to both.")
 
 
 def _ask_clouds(pilot: Pilot, caller: Caller) -> Result:

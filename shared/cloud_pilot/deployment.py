@@ -14,6 +14,7 @@ from aws_lambda_powertools.utilities.parameters import BaseProvider, GetParamete
 from cloud_pilot.catalog.supply.sourcing import INSTALLED
 from cloud_pilot.config.access import Http
 from cloud_pilot.config.deployed_accounts import check_credentials, deployed_account
+from cloud_pilot.config.hosts import Hosts
 from cloud_pilot.config.load import Settings, read_config, read_file
 from cloud_pilot.config.model import AuditConfig, Config, StoreConfig
 from cloud_pilot.config.recheck import RECHECK_SECONDS
@@ -131,6 +132,11 @@ def _deployable(content: bytes, source: str, variables: Mapping[str, str], url: 
             f"{source}: a deployment has no variables for keyEnv, urlEnv, secretEnv or clientSecretEnv. "
             "Give key, url, secret or clientSecret: the whole config is kept as a secret."
         )
+    if replace(config.hosts, enabled=None) not in (Hosts(), Hosts(credentials="secrets-manager")):
+        raise ConfigError(
+            f"{source}: a deployment keeps hosts' credentials in its own part of Secrets Manager, which its edge "
+            "cannot read. Remove hosts.credentials and hosts.secretPrefix."
+        )
     check_credentials(config)
     config.hcp_terraform.check_deployable()
     if config.tofu.enabled:
@@ -152,4 +158,5 @@ def _wired(config: Config, wiring: Wiring) -> Config:
         providers=tuple(deployed_account(account, wiring) for account in accounts),
         store=StoreConfig("aws", wiring.table, wiring.bucket, wiring.region),
         audit=AuditConfig("s3"),
+        hosts=Hosts(config.hosts.enabled, "secrets-manager", f"cloud-pilot/{wiring.stage}/hosts"),
     )

@@ -42,7 +42,7 @@ class ToolSet(NamedTuple):
         return cast(Tools, import_module(self.module))
 
 
-def _has_hosts(settings: Settings) -> bool:
+def has_hosts(settings: Settings) -> bool:
     config = settings.config
     if config.hosts.enabled is not None:
         return config.hosts.enabled
@@ -54,7 +54,7 @@ TOOL_SETS = (
         "hosts",
         "host_",
         "cloud_pilot.hosts.tool",
-        _has_hosts,
+        has_hosts,
         "No host is configured. The operator can add one with `cloud-pilot hosts add`.",
         changes=True,
     ),

@@ -10,7 +10,7 @@ from botocore.exceptions import ClientError
 from cloud_pilot.config.user_pool import GROUPS
 from tests.harness.processes import ROOT
 from tests.harness.stack.deployment import Deployment
-from tests.harness.stack.formation import ACCOUNT, IMAGE
+from tests.harness.stack.formation import ACCOUNT, IMAGE, REGION
 
 pytestmark = pytest.mark.slow
 
@@ -114,6 +114,26 @@ def test_the_operators_own_state_is_read_by_execute_written_by_the_runner_and_ke
     assert who("s3:PutObject", state) == who("s3:DeleteObject", f"{state}.tflock") == {"runner"}
     assert who("dynamodb:PutItem", table) == who("dynamodb:DeleteItem", table) == {"runner"}
     assert who("s3:DeleteObject", state) == set()
+
+
+def test_an_edge_stores_hosts_credentials_and_only_execute_reads_them_or_the_terraform_token(cloud, roles):
+    def who(action, name):
+        secret = f"arn:aws:secretsmanager:{REGION}:{ACCOUNT}:secret:cloud-pilot/all/{name}-AbCdEf"
+        return {name for name, role in roles.items() if cloud.iam.allows(role, f"secretsmanager:{action}", secret)}
+
+    host, token = "hosts/web.0123456789abcdef", "hcp-terraform-token"
+    assert who("GetSecretValue", host) == who("GetSecretValue", token) == {"execute"}
+    assert who("CreateSecret", host) == who("DeleteSecret", host) == EDGES
+    assert who("PutResourcePolicy", host) == who("CreateSecret", token) == who("DeleteSecret", "store-key") == set()
+
+
+def test_with_the_hosts_subnets_only_execute_joins_them(cloud):
+    with Deployment(cloud, Stage="hosts", HostSubnetIds="subnet-3,subnet-4", HostSecurityGroupIds="sg-2") as deployment:
+        functions = [each for each, _ in deployment.resources("AWS::Lambda::Function")]
+        assert {each["FunctionName"]: each["VpcConfig"] for each in functions if "VpcConfig" in each} == {
+            "cloud-pilot-hosts-execute": {"SubnetIds": ["subnet-3", "subnet-4"], "SecurityGroupIds": ["sg-2"]}
+        }
+        assert cloud.iam.allows(deployment.outputs["ExecuteRoleArn"], "ec2:CreateNetworkInterface", "*")
 
 
 def test_only_dispatch_starts_a_runner_and_only_in_its_cluster(cloud, everything, roles):

@@ -75,9 +75,10 @@ class Editor:
         self.check_new(host.alias)
         return self._save("add", None, host, credential)
 
-    def edit(self, seen: Host, fields: Mapping[str, Any]) -> Host:
-        after = edited(seen, fields)
-        return seen if after == seen else self._save("pin" if set(fields) == {"host_key"} else "edit", seen, after)
+    def edit(self, seen: Host, fields: Mapping[str, Any], credential: Credential | None = None) -> Host:
+        if (after := edited(seen, fields)) == seen and not credential:
+            return seen
+        return self._save("pin" if set(fields) == {"host_key"} else "edit", seen, after, credential)
 
     def set_credential(self, seen: Host, credential: Credential) -> Host:
         return self._save("set-credential", seen, seen, credential)
@@ -147,6 +148,8 @@ class Editor:
             assert host.credential
             warning = f"The secret {host.alias}.{host.credential.id} is out of use, but was not deleted. {error}"
             self.warnings.append(warning)
+            failure = {"code": error.code, "message": warning}
+            self._audit({**_about("delete-secret", host), "outcome": "error", "error": failure})
 
 
 def require_pinned(host: Host) -> None:

@@ -10,6 +10,7 @@ from typing import Literal
 from cloud_pilot.config.rules import require
 
 MAX_ITEMS = 100
+FINGERPRINT_COMMAND = "cat /etc/ssh/ssh_host_*_key.pub | ssh-keygen -lf -"
 ALIAS = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
 _NAME = re.compile(r"(?=.{1,253}$)(\w[\w-]{0,62}\.)*(?!(0x[\da-f]*|\d+)\.?$)\w[\w-]{0,62}\.?", re.ASCII | re.IGNORECASE)
 _USER = re.compile(r"\w[\w.@-]{0,63}", re.ASCII)
