@@ -61,7 +61,7 @@ def _form(visit: Visit, **values: Any) -> Response:
     from mcp_edge.console.hosts.forms import typed
 
     _require_editor(visit)
-    host, version = _seen(visit) if visit.request.path_params else (None, "")
+    host, version = _seen(visit) if "alias" in visit.request.path_params else (None, "")
     # What was typed stays with the version that it was typed over.
     version = visit.form.get("version", version)
     return _page(visit, "form.html", host=host, version=version, typed=typed(visit.form, host), **values)
@@ -85,7 +85,7 @@ def _act(door: Door, visit: Visit, action: str) -> Response:
 
     pilot, caller, form = visit.pilot, visit.visitor.caller, visit.form
     editor = partial(pilot.parts.host_editor, caller.name)
-    if not visit.request.path_params:
+    if "alias" not in visit.request.path_params:
         host = new_host(form.get("alias", ""), fields_in(form))
         if not has_host(visit.visitor.role, host.alias):
             raise RefusedError("Your role does not have a host of that alias. Choose one that its `hosts` match.")
