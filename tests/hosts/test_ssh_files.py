@@ -105,6 +105,8 @@ def test_a_root_may_be_a_link_or_one_file_and_links_may_stay_inside(server):
     (root / "app.conf").symlink_to("v2.conf")
     target = server.target(allowed_paths=(str(root), str(single), "/no/such/root"))
     assert files.read_file(target, str(single), soon()).content == b"one"
+    (root / "other-root").symlink_to(single)
+    assert files.read_file(target, str(root / "other-root"), soon()).path == str(single)
     seen = files.look_at(target, f"/{root}/.//app.conf", soon())
     assert (seen.path, seen.content) == (str(real), b"two")
     files.write_file(target, seen.path, b"three", soon(), expected=seen.sha256)

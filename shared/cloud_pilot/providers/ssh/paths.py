@@ -65,8 +65,13 @@ def is_plain(path: str) -> bool:
 async def find(session: Session, path: PurePosixPath, roots: Roots) -> Found:
     """The path must be inside a root both as it is written and as it resolves. A root may itself be a link."""
     named = [parse(root) for root in roots.paths]
-    resolved, *real_roots = await asyncio.gather(*(_resolve(session, each) for each in [path, *named]))
-    real = [root for root in real_roots if root]
+    # The other roots are asked about only if these do not settle it: one of them may be on a mount that hangs.
+    near = [root for root in named if path.is_relative_to(root)]
+    resolved, *found_roots = await asyncio.gather(*(_resolve(session, each) for each in [path, *near]))
+    real = [root for root in found_roots if root]
+    if not (resolved and _inside(resolved, real)):
+        others = await asyncio.gather(*(_resolve(session, root) for root in named if root not in near))
+        real += [root for root in others if root]
     outside = RefusedError(
         f"{path} is not inside the {roots.name} of {session.target.alias} ({', '.join(roots.paths) or 'none'}), "
         "or a link leads out of them. Use a path inside them, or ask the operator to add this one.",
