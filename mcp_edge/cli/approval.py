@@ -105,6 +105,8 @@ def _show(change: Change, plan: Plan) -> None:
 
 def _step(view: dict[str, Any]) -> None:
     lines = ["", f"Step {view['step']}: {call_line(view)}  [{view['access']}]", _params(view)]
+    if "resource" in view and view["account"].startswith(HOST):
+        lines.append(f"  It acts on {json.dumps(view['resource'], ensure_ascii=False)}")
     lines += [f"  {line}" for line in (*diff_lines(view), *impact_lines(view))]
     for lookup in view.get("impact", {}).get("lookups", ()):
         lines += [f"  It uses step {lookup['step']}, the read {call_line(lookup)}", _params(lookup)]

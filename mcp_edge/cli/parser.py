@@ -7,6 +7,7 @@ from cloud_pilot import __version__
 from cloud_pilot.clouds import Provider
 from cloud_pilot.config.model import Tool
 from cloud_pilot.tools.arguments import Subcommand
+from mcp_edge.cli.host_options import add_host
 from mcp_edge.cli.hosts_options import add_hosts
 
 AUDIT_FILTERS = (
@@ -137,6 +138,8 @@ def build_parser() -> ArgumentParser:
         "get-run-policy-summary, get-run-cost-estimate or get-run-timeline",
     )
     terraform.add_argument("arguments", nargs="*", metavar="NAME=VALUE", help="such as workspaceName=web or runId=ID")
+
+    add_host(commands, command)
 
     submit = command("submit", "cli.submit:submit", "put a tool call on the queue, to run once in the background")
     submit.add_argument("tool", type=str.lower, choices=get_args(Tool))

@@ -25,31 +25,31 @@ def search(options: Namespace) -> int:
     if options.browse:
         return _browse(options.words, options)
     arguments = Search(" ".join(options.words), options.provider, options.service, options.operation, options.limit)
-    return _run("search", arguments, options, display.hits)
+    return run_tool("search", arguments, options, display.hits)
 
 
 def query(options: Namespace) -> int:
-    return _browse(options.target, options) if options.browse else _run("query", _call(options), options)
+    return _browse(options.target, options) if options.browse else run_tool("query", _call(options), options)
 
 
 def execute(options: Namespace) -> int:
     if options.browse:
         return _browse(options.target, options)
     more = {name: getattr(options, name) for name in ("dry_run", "change", "undo", "ticket")}
-    return _run("execute", {**_call(options), **more}, options)
+    return run_tool("execute", {**_call(options), **more}, options)
 
 
 def status(options: Namespace) -> int:
     arguments = Status(options.id, options.cursor, options.wait)
-    return _run("status", arguments, options, None if options.id else display.overview)
+    return run_tool("status", arguments, options, None if options.id else display.overview)
 
 
 def _browse(words: Sequence[str], options: Namespace) -> int:
     service, operation, *_ = (*_named(words), "", "")
-    return _run("search", Search("", options.provider, service, operation), options, display.hits)
+    return run_tool("search", Search("", options.provider, service, operation), options, display.hits)
 
 
-def _run(tool: str, arguments: object, options: Namespace, body: Callable[[Result], None] | None = None) -> int:
+def run_tool(tool: str, arguments: object, options: Namespace, body: Callable[[Result], None] | None = None) -> int:
     """A terminal can wait, and has no context window to protect: work runs to its end, and a result comes whole."""
     pilot = Pilot(settings_of(options))
     get_ready(pilot, _clouds(pilot, arguments))
@@ -126,12 +126,17 @@ def text_of(option: str | None) -> str | None:
 
 def read_text(name: str) -> str:
     try:
+        return read_bytes(name).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_bytes(name: str) -> bytes:
+    try:
         with sys.stdin.buffer if name == "-" else Path(name).expanduser().open("rb") as file:
             content = file.read(_MAX_FILE_BYTES + 1)
         if len(content) > _MAX_FILE_BYTES:
             raise InputError(f"{name} is larger than {_MAX_FILE_BYTES >> 20} MB. Check that it is the right file.")
-        return content.decode("utf-8-sig")
+        return content
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}. Check the path.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from None

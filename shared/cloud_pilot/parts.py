@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from cloud_pilot.tofu.context import Context
     from cloud_pilot.tools.changing import Changing
     from cloud_pilot.tools.execution import Execution
+    from cloud_pilot.tools.hosts.calling import HostCalling
     from cloud_pilot.tools.large_results import LargeResults
 
 T = TypeVar("T")
@@ -182,6 +183,14 @@ class Parts:
         from cloud_pilot.store.secret_stores import open_secrets
 
         return Credentials(open_secrets(self._settings), self.stores)
+
+    @_Part
+    def host_calling(self) -> HostCalling:
+        from cloud_pilot.gate.hosts import HostGate
+        from cloud_pilot.tools.hosts.calling import HostCalling
+
+        gate = HostGate(self.gate, self.inventory, self.host_credentials)
+        return HostCalling(gate, self.ledger, self.approval, self._config.changes, self.watch)
 
     def host_editor(self, person: str, principal: str = "") -> Editor:
         """`principal` is the identity with which the person reached a deployment."""

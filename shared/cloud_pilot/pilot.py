@@ -17,7 +17,7 @@ from cloud_pilot.config.model import LONGEST_SECONDS, AccountConfig
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import InputError, PilotError, RefusedError
 from cloud_pilot.gate.policy import policy_of
-from cloud_pilot.gate.roles import check_tool, role_of
+from cloud_pilot.gate.roles import HOST, check_tool, role_of
 from cloud_pilot.gate.run import Run
 from cloud_pilot.parsing import parse
 from cloud_pilot.parts import Parts
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("cloud_pilot")
 
 _BUSY_SECONDS = 3
+_HOST_CHANGE = "host_resume"
 # A submitted job's preview and real run together have to end before Lambda ends them.
 _SUBMITTED_SECONDS = LONGEST_SECONDS + 30
 
@@ -80,9 +81,7 @@ class Pilot:
     def run_approved(self, change: Change, correlation: str = "") -> Result:
         """Runs it as its requester, unless another process already has."""
         requester = Caller(change.owner, change.groups)
-        tool, arguments = (
-            ("tofu", Tofu("apply", plan=change.id)) if change.workspace else ("execute", Execute(change=change.id))
-        )
+        tool, arguments = _call_that_runs(change)
         while True:
             result = self.task(tool, arguments, requester, whole=True, correlation=correlation).result()
             # Such as by a drift check. The approval's own expiry ends the wait.
@@ -170,11 +169,7 @@ class Pilot:
         parts, tools = self.parts, set_of(tool)
         try:
             run.role = role_of(self.config, run.asker)
-            check_tool(run.role, tool)
-            if tool == "tofu" and not self.config.tofu.enabled:
-                raise RefusedError("OpenTofu is off. The operator can set tofu.enabled.", code="tool_not_allowed")
-            if tools and not tools.is_on(self.settings):
-                raise RefusedError(tools.when_off, code="tool_not_allowed")
+            self._check_tool(tool, run)
             kind = (tools.load().ARGUMENTS if tools else ARGUMENTS)[tool]
             arguments = given if type(given) is kind else parse(kind, given)
         except PilotError as error:
@@ -189,6 +184,9 @@ class Pilot:
             return parts.forwarding.call(tool, vars(arguments), run)
         if tools:
             return tools.load().answer(parts, tool, arguments, run, job)
+        if isinstance(arguments, Execute) and job and self._is_on_host(arguments.change or arguments.undo, run):
+            self._check_tool(_HOST_CHANGE, run)
+            return parts.host_calling.execute(arguments, run, job)
         self.check_policies(run.deadline, progress)
         if isinstance(arguments, Execute) and job:
             return parts.changing.execute(arguments, run, job)
@@ -201,6 +199,20 @@ class Pilot:
 
             return parts.execution.run(program_of(arguments), run)
         return {"status": "ok", "result": self._overview(run)}
+
+    def _check_tool(self, tool: str, run: Run) -> None:
+        check_tool(run.role, tool)
+        if tool == "tofu" and not self.config.tofu.enabled:
+            raise RefusedError("OpenTofu is off. The operator can set tofu.enabled.", code="tool_not_allowed")
+        if (tools := set_of(tool)) and not tools.is_on(self.settings):
+            raise RefusedError(tools.when_off, code="tool_not_allowed")
+
+    def _is_on_host(self, change_id: str, run: Run) -> bool:
+        """A job that ran a host's change says so only in its journal."""
+        if not change_id or not (change := self.parts.ledger.find(change_id, run.caller)):
+            return False
+        journal = self.parts.ledger.journal(change.ran_as or change.id) if change.id.startswith("job_") else ()
+        return change.is_on_host or any(entry.account.startswith(HOST) for entry, _ in journal)
 
     def _status(self, arguments: Status, run: Run, whole: bool) -> Result:
         from cloud_pilot.tools.standing import standing
@@ -235,6 +247,12 @@ class Pilot:
     def _run_and_log(self, change: Change) -> None:
         if error := self.run_approved(change).get("error"):
             log.warning("The approved change %s ended with %s: %s", change.id, error["code"], error["message"])
+
+
+def _call_that_runs(change: Change) -> tuple[str, Any]:
+    if change.is_on_host:
+        return _HOST_CHANGE, {"change": change.id}
+    return ("tofu", Tofu("apply", plan=change.id)) if change.workspace else ("execute", Execute(change=change.id))
 
 
 def _as_it_is(result: Result) -> Result:

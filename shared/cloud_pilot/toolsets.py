@@ -53,7 +53,7 @@ TOOL_SETS = (
     ToolSet(
         "hosts",
         "host_",
-        "cloud_pilot.hosts.tool",
+        "cloud_pilot.tools.hosts.tool",
         has_hosts,
         "No host is configured. The operator can add one with `cloud-pilot hosts add`.",
         changes=True,

@@ -14,7 +14,7 @@ from cloud_pilot.gate.run import Run
 from cloud_pilot.undo.recipe import Reversal, later_changes
 
 
-def _undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tuple[Entry, str]]]:
+def undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tuple[Entry, str]]]:
     """The change, and those of its writes that are still to be reversed. Their secrets are hidden from here on."""
     change = ledger.get(change_id, run.caller)
     change = ledger.get(change.ran_as, run.caller) if change.ran_as else change
@@ -36,7 +36,7 @@ def _undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tu
 
 def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None:
     """Stops at the first failure. Asking again goes on from there."""
-    change, left = _undoable(ledger, change_id, run)
+    change, left = undoable(ledger, change_id, run)
     run.tags["undoes"] = change.id
     if change.undone_by and ledger.get(change.undone_by, None).state == "running":
         raise RefusedError(f"{change.undone_by} is undoing this change now. Ask status for it.", code="conflict")
@@ -71,7 +71,7 @@ def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None
 def _why_lasting(entry: Entry) -> str:
     view = entry.view
     action = f"{view['service']}:{view['operation']}"
-    if view["outcome"] == "unknown":
+    if view["outcome"] == "unknown" and not entry.rollback:
         return f"{action}: its outcome is unknown, so check its target yourself."
     return f"{action}: {view['cannotUndo']}" if "cannotUndo" in view else ""
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Callable
 from itertools import takewhile
 
 from cloud_pilot.gate.host_text import text_of
@@ -19,13 +20,13 @@ _CODE = re.compile(r"[\s`;|&<>()]")
 class Comparison:
     """`None` stands for a file that does not exist. Binary content is compared as a line that gives its size."""
 
-    def __init__(self, path: str, before: bytes | None, after: bytes | None) -> None:
+    def __init__(self, path: str, before: bytes | None, after: bytes | None, hide: Callable[[str], str]) -> None:
+        """`hide` is kept from the new content, where what it hid would confirm a guess."""
         self._names = [path if content is not None else "/dev/null" for content in (before, after)]
         self._numbers: dict[str, int] = {}
         old: list[str] = []
         new: list[str] = []
-        self._before, self._after = self._marked(before, old), self._marked(after, new)
-        self.holds_secrets = bool(new)
+        self._before, self._after = self._marked(before, old, hide), self._marked(after, new, str)
         self.new_secrets = set(new) - set(old)
         self.dropped_secrets = set(old) - set(new)
 
@@ -42,12 +43,12 @@ class Comparison:
         """The same whatever the masked values are, so that it cannot confirm a guess at one."""
         return _unified(self._names, _MARK.sub("", self._before), _MARK.sub("", self._after))
 
-    def _marked(self, content: bytes | None, secrets: list[str]) -> str:
+    def _marked(self, content: bytes | None, secrets: list[str], hide: Callable[[str], str]) -> str:
         if content is None:
             return ""
         if (text := text_of(content)) is None:
             return f"(binary, {len(content):,} bytes){self._mark(content.decode('latin-1'))}\n"
-        return scrub(text, secrets, self._mark)
+        return scrub(hide(text), secrets, self._mark)
 
     def _mark(self, hidden: str) -> str:
         """Text holds no NUL, so none can be mistaken for this."""

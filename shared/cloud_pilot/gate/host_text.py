@@ -4,8 +4,6 @@ import re
 
 from cloud_pilot.gate.masking import MASK, mask_text
 
-# Replacing anything shorter would garble the text, and so give the password away.
-_SHORTEST_PASSWORD = 6
 _KEY_LINE = re.compile(r"(?<![\w+/=-])(?:[A-Za-z0-9+/=]{64}|[A-Za-z0-9+/=]{70}|[A-Za-z0-9+/=]{76})(?=\s*+$)")
 
 
@@ -14,18 +12,9 @@ def text_of(content: bytes) -> str | None:
     return None if b"\0" in content else content.decode(errors="backslashreplace")
 
 
-def without_login(content: bytes, login: str) -> bytes:
-    """Without the key or password that the host is reached with."""
-    return content.replace(login.encode(), MASK.encode()) if len(login) >= _SHORTEST_PASSWORD else content
-
-
-def shown(text: str, login: str) -> str:
-    return mask_text(text.replace(login, MASK) if len(login) >= _SHORTEST_PASSWORD else text)
-
-
-def shown_line(line: str, login: str) -> str:
+def mask_line(line: str) -> str:
     """A log's lines are picked one by one, so those of a private key have to be known without its BEGIN line."""
-    return _KEY_LINE.sub(_unless_hex, shown(line, login))
+    return _KEY_LINE.sub(_unless_hex, mask_text(line))
 
 
 def _unless_hex(found: re.Match[str]) -> str:

@@ -64,9 +64,8 @@ def has_tool(role: Role | None, tool: str) -> bool:
 
 def check_tool(role: Role | None, tool: str) -> None:
     if not has_tool(role, tool):
-        raise RefusedError(
-            f"Your role does not have the tool {tool}. Ask the operator for it.", code="tool_not_allowed"
-        )
+        what = f"tools called {tools.name}" if (tools := set_of(tool)) else f"tool {tool}"
+        raise RefusedError(f"Your role does not have the {what}. Ask the operator for it.", code="tool_not_allowed")
 
 
 def has_account(role: Role | None, name: str, account_id: str = "") -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from cloud_pilot.clouds import Provider
+from cloud_pilot.errors import InputError
 
 MAX_QUERY_LENGTH = 1_000
 MAX_HITS = 50
@@ -37,6 +38,10 @@ class Execute(Query):
     change: str = ""
     undo: str = ""
     ticket: str = ""
+
+    def check_only_change(self) -> None:
+        if self.undo or self.code.strip() or self.service or self.action or self.params:
+            raise InputError("change runs what was previewed, so give no code, call or undo with it.")
 
 
 Subcommand = Literal[

@@ -57,8 +57,7 @@ class Changing:
             raise InputError("That id is tofu's. Its subcommand apply runs a plan, and rollback reverses one.")
         if not arguments.change:
             return self._start(program_of(arguments, undo=arguments.undo), run, job, dry_run=arguments.dry_run)
-        if arguments.undo or arguments.code.strip() or arguments.service or arguments.action or arguments.params:
-            raise InputError("change runs what was previewed, so give no code, call or undo with it.")
+        arguments.check_only_change()
         if arguments.dry_run:
             return standing(self._ledger, arguments.change, run.caller, 0)
         return self._carry_on(self._ledger.get(arguments.change, run.caller), arguments.select, run, job)

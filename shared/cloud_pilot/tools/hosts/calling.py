@@ -1,0 +1,124 @@
+"""A call to a host on its way from preview, through approval, to running once."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from cloud_pilot.changes import host_journal
+from cloud_pilot.changes.approval import Approval
+from cloud_pilot.changes.host_preview import plan_of
+from cloud_pilot.changes.job import Job
+from cloud_pilot.changes.ledger import Ledger, Offer
+from cloud_pilot.changes.model import OPEN, Change, Plan, digest, new_id
+from cloud_pilot.config.model import Changes
+from cloud_pilot.errors import PilotError, RefusedError
+from cloud_pilot.gate.host_order import Order
+from cloud_pilot.gate.hosts import HostGate, Passed
+from cloud_pilot.gate.run import Run
+from cloud_pilot.tools.arguments import Execute
+from cloud_pilot.tools.envelope import Result, failure
+from cloud_pilot.tools.execution import program_of
+from cloud_pilot.tools.standing import standing
+from cloud_pilot.tools.tickets import attach_ticket
+
+# systemd gives a service 90 s to stop, and as long to start.
+_WRITE_SECONDS = 200
+_READ_SECONDS = 60
+
+
+class HostCalling:
+    def __init__(
+        self, gate: HostGate, ledger: Ledger, approval: Approval, config: Changes, watch: Callable[[str], None]
+    ) -> None:
+        self.gate = gate
+        self._ledger = ledger
+        self._approval = approval
+        self._config = config
+        self._watch = watch
+
+    def call(self, order: Order, run: Run, job: Job) -> Result:
+        passed = self.gate.admit(order, run)
+        if not passed.needs_approval:
+            return {"status": "ok", "result": self.gate.send(passed, run)}
+        return self.carry_on(self._keep(self.gate.preview(passed, run), passed, run), run, job)
+
+    def execute(self, arguments: Execute, run: Run, job: Job) -> Result:
+        """For the `change` or `undo` of a host's change."""
+        attach_ticket(arguments.ticket, run)
+        if arguments.change:
+            arguments.check_only_change()
+            change = self._ledger.get(arguments.change, run.caller)
+        else:
+            change = self._undo(program_of(arguments, undo=arguments.undo).undo, run)
+        if arguments.dry_run:
+            return standing(self._ledger, change.id, run.caller, 0)
+        return self.carry_on(change, run, job)
+
+    def carry_on(self, change: Change, run: Run, job: Job) -> Result:
+        """Takes a change as far as it can go now. Asking again gives the first result."""
+        ledger = self._ledger
+        while change.state in ("previewed", "approved"):
+            plan = ledger.plan(change.id)
+            passed = self.gate.admit(Order.from_json(plan.host["order"]), run, restores=bool(plan.program.undo))
+            if change.state == "previewed":
+                change, problem = self._approval.request(change, plan, run.tags.get("ticket", ""), run.asker.groups)
+                if problem:
+                    run.warn(problem)
+            elif job.claim(change):
+                return self._run(passed, plan, change, run, job)
+            else:
+                change = ledger.get(change.id, run.caller)
+        if change.state == "awaiting":
+            self._watch(change.id)
+        return standing(ledger, change.id, run.caller, 0 if change.state == "awaiting" else run.deadline.remaining())
+
+    def _undo(self, change_id: str, run: Run) -> Change:
+        undone, reverse = host_journal.reverse_of(self._ledger, change_id, run)
+        run.tags["undoes"] = undone.id
+        # A key that was pinned anew since is no obstacle: the approver of the undo is shown it.
+        passed = self.gate.admit(replace(reverse, destination=[]), run, restores=True)
+        is_same_machine = list(passed.host.destination[:2]) == reverse.destination[:2]
+        order = self.gate.preview(passed, run) if is_same_machine else None
+        if order is None or (order.resolved, order.before) != (reverse.resolved, reverse.before):
+            what = "The file does not hold what this change wrote" if order else "The host has another address now"
+            error = RefusedError(
+                f"{what}, so nothing was undone. Undo the later change first, or write the file anew.",
+                code="later_change",
+            )
+            self.gate.refuse(reverse, run, error)
+        return self._keep(order, passed, run, undone.id)
+
+    def _keep(self, order: Order, passed: Passed, run: Run, undoes: str = "") -> Change:
+        """The same call again finds the change that is still open, so that a person is asked once."""
+        ledger, owner, warnings = self._ledger, run.caller, []
+        name = ledger.cipher.blind(owner, digest([order.as_json(), undoes]))
+        if last := next(iter(ledger.offered(ledger.offers(owner, name), owner)), None):
+            if last.state in (*OPEN, "running"):
+                return last
+            if last.state == "rejected":
+                warnings.append(f"{last.approver} rejected the same call, as {last.id}.")
+            elif last.state != "expired" and order.operation == "RestartService":
+                warnings.append(f"The same restart has already been run, as {last.id}.")
+        for warning in warnings:
+            run.warn(warning)
+        now, ticket = time.time(), run.tags.get("ticket", "")
+        change = Change(new_id("chg"), owner, "previewed", now, now + self._config.preview_seconds, ticket)
+        ledger.record(change, "previewed", run=run.id, writes=int(order.changes))
+        change = ledger.create_previewed(change, plan_of(order, passed, warnings, undoes))
+        ledger.offer(owner, Offer(change.id, name, [], by_id_only=False))
+        return change
+
+    def _run(self, passed: Passed, plan: Plan, change: Change, run: Run, job: Job) -> Result:
+        run.deadline.restart(_WRITE_SECONDS if passed.order.changes else _READ_SECONDS)
+        if plan.program.undo:
+            run.tags["undoes"] = plan.program.undo
+        try:
+            if passed.order.changes:
+                result = {"status": "ok", **host_journal.write(self.gate, self._ledger, passed, plan, run, job)}
+            else:
+                result = {"status": "ok", "result": self.gate.send(passed, run)}
+        except PilotError as error:
+            result = failure(error)
+        if problem := self._approval.notify("change.finished", change, outcome=result["status"]):
+            run.warn(problem)
+        return result
