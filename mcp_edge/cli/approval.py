@@ -92,7 +92,7 @@ def _show(change: Change, plan: Plan) -> None:
     if change.ticket:
         lines.append(f"Ticket, as the agent gave it: {json.dumps(change.ticket, ensure_ascii=False)}")
     lines += [
-        f"{'The host' if plan.host else 'Account'} {name.removeprefix(HOST)} is {number}."
+        f"{'Host' if plan.host else 'Account'} {name.removeprefix(HOST)} is {number}."
         for name, number in plan.account_ids.items()
     ]
     lines += summary_lines(totals)

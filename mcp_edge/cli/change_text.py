@@ -16,7 +16,8 @@ def as_command(hint: str) -> str:
 
 def call_line(view: dict[str, Any]) -> str:
     subject = f"{view['address']}: " if "address" in view else ""
-    return f"{subject}{view['service']}:{view['operation']} in {view['account']}/{view['region']}".removesuffix("/")
+    place = "/".join(filter(None, (view["account"], view.get("region"))))
+    return f"{subject}{view['service']}:{view['operation']} in {place}"
 
 
 def diff_lines(view: dict[str, Any]) -> list[str]:

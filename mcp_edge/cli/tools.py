@@ -13,6 +13,7 @@ from cloud_pilot.errors import InputError, LimitError
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.tools.arguments import Search, Status
 from cloud_pilot.tools.envelope import Result
+from cloud_pilot.toolsets import set_of
 from mcp_edge.cli import display
 from mcp_edge.cli.readiness import clouds_meant, get_ready
 from mcp_edge.cli.settings import settings_of
@@ -52,7 +53,8 @@ def _browse(words: Sequence[str], options: Namespace) -> int:
 def run_tool(tool: str, arguments: object, options: Namespace, body: Callable[[Result], None] | None = None) -> int:
     """A terminal can wait, and has no context window to protect: work runs to its end, and a result comes whole."""
     pilot = Pilot(settings_of(options))
-    get_ready(pilot, _clouds(pilot, arguments))
+    if not set_of(tool):
+        get_ready(pilot, _clouds(pilot, arguments))
     task = pilot.task(tool, arguments, Caller(local_caller()), whole=not getattr(options, "cursor", ""))
 
     def interrupt(*_: object) -> None:

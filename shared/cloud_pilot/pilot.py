@@ -48,7 +48,7 @@ class Pilot:
         self.wiring = settings.wiring
         self._forwards = bool(settings.wiring) and not is_back_end
         self.parts = Parts(settings, self._start_approved, trusts_clock=not self._forwards)
-        self._searching = Searching(self._find, self.config.providers, self.parts.audit)
+        self._searching = Searching(self._find, self.config.providers, self.parts.audit, self.config.persona)
         self._tasks = Tasks()
         self._seeing_through: set[threading.Thread] = set()
 

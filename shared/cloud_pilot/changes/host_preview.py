@@ -22,9 +22,11 @@ def plan_of(order: Order, passed: Passed, warnings: list[str], undoes: str) -> P
     view = {**shown, "resource": order.resolved} if order.resolved else {**shown}
     cautions = []
     if order.resolved != order.params.get("path", order.resolved):
-        cautions.append("It acts on another path than the one that was asked for, which leads there.")
+        cautions.append("The path that was asked for resolves to another, and that is the one it acts on.")
     if order.is_on_file:
-        compared = Comparison(order.resolved, order.before, order.after, passed.sending.hide_password)
+        compared = Comparison(
+            order.resolved, order.before, order.after, passed.sending.hide_password, restores=bool(undoes)
+        )
         cautions += _cautions(order, compared)
         view |= {"diff": compared.for_approver(), "params": shown["params"] | _about_file(order, compared)}
         shown |= {"diff": compared.for_requester()} if host.auto_approve_reads else {"noDiff": _NO_DIFF}

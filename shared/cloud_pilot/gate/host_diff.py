@@ -8,6 +8,8 @@ from itertools import takewhile
 from cloud_pilot.gate.host_text import text_of
 from cloud_pilot.gate.secret_text import scrub
 
+Hide = Callable[[str], str]
+
 _CONTEXT = 3
 # The time that difflib takes can grow with the cube of this. A longer stretch is shown as removed and added whole.
 _MOST_LINES_COMPARED = 3_000
@@ -20,13 +22,13 @@ _CODE = re.compile(r"[\s`;|&<>()]")
 class Comparison:
     """`None` stands for a file that does not exist. Binary content is compared as a line that gives its size."""
 
-    def __init__(self, path: str, before: bytes | None, after: bytes | None, hide: Callable[[str], str]) -> None:
-        """`hide` is kept from the new content, where what it hid would confirm a guess."""
+    def __init__(self, path: str, before: bytes | None, after: bytes | None, hide: Hide, *, restores: bool) -> None:
+        """`hide` is kept from content that the requester wrote, where what it hid would confirm a guess."""
         self._names = [path if content is not None else "/dev/null" for content in (before, after)]
         self._numbers: dict[str, int] = {}
         old: list[str] = []
         new: list[str] = []
-        self._before, self._after = self._marked(before, old, hide), self._marked(after, new, str)
+        self._before, self._after = self._marked(before, old, hide), self._marked(after, new, hide if restores else str)
         self.new_secrets = set(new) - set(old)
         self.dropped_secrets = set(old) - set(new)
 
@@ -43,7 +45,7 @@ class Comparison:
         """The same whatever the masked values are, so that it cannot confirm a guess at one."""
         return _unified(self._names, _MARK.sub("", self._before), _MARK.sub("", self._after))
 
-    def _marked(self, content: bytes | None, secrets: list[str], hide: Callable[[str], str]) -> str:
+    def _marked(self, content: bytes | None, secrets: list[str], hide: Hide) -> str:
         if content is None:
             return ""
         if (text := text_of(content)) is None:

@@ -54,7 +54,7 @@ class Sending:
             raise RefusedError(
                 "Its path or command no longer leads where it did when it was approved, so nothing was done. "
                 "Make the call again.",
-                code="stale_preview",
+                code="stale",
             )
         path, since = order.resolved or params.get("path", ""), params.get("sinceMinutes")
         match order.operation:

@@ -103,7 +103,7 @@ def _check(order: Order, host: Host, run: Run) -> None:
         raise RefusedError(
             f"The address, user or pinned key of {host.alias} has changed since the preview, so nothing was done. "
             "Make the call again.",
-            code="stale_preview",
+            code="stale",
         )
     if not host.is_ready:
         raise CredentialsError(
