@@ -14,7 +14,7 @@ from cloud_pilot.gate.masking import MASK, mask, mask_text
 from cloud_pilot.gate.run import Run
 from cloud_pilot.hosts.credentials import Credentials
 from cloud_pilot.hosts.model import Host
-from cloud_pilot.providers.ssh import commands, docker, files, logs, paths, system
+from cloud_pilot.providers.ssh import commands, docker, files, listing, logs, paths, system
 from cloud_pilot.providers.ssh.hiding import password_hider
 from cloud_pilot.providers.ssh.lines import Tail, Wanted
 from cloud_pilot.providers.ssh.pool import perform
@@ -62,8 +62,8 @@ class Sending:
                 inspection = system.inspect(target, deadline)
                 return self._masked(inspection.facts, inspection.warnings)
             case "ListLogFiles":
-                listing = logs.list_log_files(target, deadline, path)
-                return self._masked({"files": [_listed(file) for file in listing.files]}, listing.warnings)
+                found = listing.list_log_files(target, deadline, path)
+                return self._masked({"files": [_listed(file) for file in found.files]}, found.warnings)
             case "FetchLog":
                 wanted, before = self._wanted(params), params.get("before")
                 return self._tail(logs.tail_log(target, path, wanted, deadline, before=before))
@@ -134,7 +134,7 @@ class Sending:
             self._run.warn(mask_text(warning))
 
 
-def _listed(file: logs.LogFile) -> Json:
+def _listed(file: listing.LogFile) -> Json:
     # The host chooses this number.
     modified = datetime.fromtimestamp(min(max(file.modified, 0), 1 << 32), UTC)
     return {"path": file.path, "bytes": file.size, "modified": modified.strftime("%Y-%m-%dT%H:%M:%SZ")}
