@@ -53,6 +53,12 @@ class _Help(Action):
         namespace.browse = True
 
 
+class _Without(Action):
+    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: Any = None) -> None:
+        namespace.without = [*namespace.without, values]
+        namespace.handler = "clients.narrowed:serve"
+
+
 def build_parser() -> ArgumentParser:
     shared = ArgumentParser(add_help=False, argument_default=SUPPRESS)
     shared.add_argument(
@@ -86,6 +92,25 @@ def build_parser() -> ArgumentParser:
     transport.add_argument("--http", dest="transport", action="store_const", const="http", help="Streamable HTTP")
     serve.add_argument("--host", help="default: 127.0.0.1")
     serve.add_argument("--port", type=int, help="default: 8400")
+    serve.add_argument(
+        "--without", action=_Without, default=[], type=str.lower, choices=get_args(Provider), help="omit this cloud"
+    )
+
+    connect = command("connect", "cli.connect:connect", "write a client's MCP config, and install the skills")
+    clients = "claude-code, claude-desktop, cursor, vscode, windsurf, opencode or goose"
+    connect.add_argument("--client", required=True, help=clients)
+    connect.add_argument("--agent", metavar="ROLE", default="", help="default: coder")
+    connect.add_argument("--project-dir", metavar="DIR", default=".", help="default: this folder")
+    connect.add_argument("--scope", choices=("project", "user"), help="default: project, where the client has it")
+    connect.add_argument("--url", default="", help="use the cloud-pilot at this MCP address, not a local one")
+    connect.add_argument("--replace", metavar="NAME", action="append", default=[], help="overwrite your own entry")
+    connect.add_argument("--no-skills", action="store_true", help="install no skill")
+    connect.add_argument("--yes", "-y", action="store_true", help="do not ask, except about a project's own servers")
+    connect.add_argument("--dry-run", action="store_true", help="show the change, and write nothing")
+    launch = command("launch", "clients.launcher:launch", "start a server with its variables; connect writes this")
+    launch.add_argument("--secrets", metavar="FILE", help="NAME=value lines, with mode 0600")
+    launch.add_argument("--set", metavar="NAME=VARIABLE", action="append", default=[])
+    launch.add_argument("command", nargs="+")
 
     demo = command("demo", "demo.command:demo", "take a tour of an emulated AWS account")
     demo.add_argument("--serve", action="store_true", help="stay up, and print the config for your own client")

@@ -1,0 +1,1 @@
+"""Writes MCP clients' config files, and installs the skills."""
