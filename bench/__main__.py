@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import calls, changes, clouds, console, hcp, searching, serverless, tofu
+from bench import calls, changes, clouds, console, doctor, hcp, searching, serverless, tofu
 from bench.rig import rig
 
 MEASURES = [
@@ -15,6 +15,7 @@ MEASURES = [
     changes.one_write,
     changes.large_change,
     searching.search,
+    doctor.doctor,
     console.pages,
     console.cold_start,
     serverless.bundles,

@@ -204,8 +204,10 @@ def build_parser() -> ArgumentParser:
     archive = command("archive", "cli.audit:archive", "close the log so far as an archive, and go on", upkeep)
     archive.add_argument("--accept-damage", action="store_true", help="go on although the log does not verify")
 
-    doctor = command("doctor", "cli.doctor:doctor", "check a live deployment from outside")
-    doctor.add_argument("--url", required=True, help="its MCP address; the search uses the key in $CLOUD_PILOT_TOKEN")
+    doctor = command("doctor", "cli.doctor:doctor", "check this machine and a project, or a live deployment")
+    doctor.add_argument("--project-dir", metavar="DIR", default="", help="default: the working directory")
+    doctor.add_argument("--agent", metavar="ROLE", default="", help="judge for this role, such as coder; default: any")
+    doctor.add_argument("--url", help="check the deployment at this MCP address, with the key in $CLOUD_PILOT_TOKEN")
 
     catalog = commands.add_parser("catalog", help="build or inspect the catalog of operations")
     actions = catalog.add_subparsers(metavar="ACTION", required=True)

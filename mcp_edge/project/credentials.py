@@ -1,11 +1,12 @@
 """Where a server's credentials are, and how to start it so that it gets them without their being written down."""
 
+import os
 import re
 from collections.abc import Mapping
 from typing import NamedTuple, cast
 
 from cloud_pilot.clouds import Provider
-from cloud_pilot.config.found import PROBES, File, Found, Probe, Variables, first_found
+from cloud_pilot.config.found import PROBES, File, Found, Probe, Variables, at_home, first_found
 from cloud_pilot.config.rules import is_secure_url
 from mcp_edge.project.known import Known
 from mcp_edge.project.model import Launch
@@ -31,7 +32,7 @@ def access_to(known: Known, pointers: Pointers, environ: Mapping[str, str]) -> A
     names = [*(found.variables if found else ()), *filter(environ.get, known.passed)]
     # A session token or profile that the shell has for another identity would spoil the operator's.
     names = [name for name in names if not (is_pointed and re.search("TOKEN|PROFILE", name))]
-    env = {name: environ[name] for name in names if _PLAIN.fullmatch(name) and name in environ}
+    env = {name: _settled(name, environ) for name in names if _PLAIN.fullmatch(name) and name in environ}
     env |= pointers.files | pointers.settings
     variables = {name: name for name in names if name not in env} | pointers.variables
     if not known.command:
@@ -44,21 +45,31 @@ def access_to(known: Known, pointers: Pointers, environ: Mapping[str, str]) -> A
         if not (parts and is_secure_url(parts[0])):
             return Access(source, fix or f"Set {address['variable']} to a URL like {address['example']}.", None)
         command = [word.format_map(parts.groupdict()) for word in command]
+    steps, name = [], "sh"
+    if command[0] == "npx":
+        # Clients start servers in the project, whose .npmrc and node_modules npx would put before the pinned package.
+        steps.append("cd /")
     if known.token:
         holder = pointers.variables.get(known.token) or next(filter(environ.get, known.token_from), "")
-        variables = {}
-        if file := env.pop(known.token, ""):
-            command = [*_with_token(known.token, 'tr -d "\\r\\n" < "$0"'), file, *command]
-        elif found and not holder:
-            command = [*_with_token(known.token, known.token_command), "sh", *command]
+        file = env.pop(known.token, "")
+        if file or (found and not holder):
+            # The token is fetched each time the server starts. A file's path stays outside the script, as $0.
+            printer = 'tr -d "\\r\\n" < "$0"' if file else known.token_command
+            steps += [f"{known.token}=$({printer})", f"export {known.token}"]
+            name, variables = file or name, {}
         else:
             variables = {known.token: holder or known.token_from[0]}
+    if steps:
+        command = ["sh", "-c", " && ".join([*steps, 'exec "$@"']), name, *command]
     return Access(source, fix, Launch(command[0], tuple(command[1:]), env=env, variables=variables))
 
 
-def _with_token(variable: str, printer: str) -> list[str]:
-    """The token is fetched each time the server starts. Paths and arguments stay outside the script."""
-    return ["sh", "-c", f'{variable}=$({printer}) && export {variable} && exec "$@"']
+def _settled(name: str, environ: Mapping[str, str]) -> str:
+    """A server starts in another folder, where a relative path would mean another file."""
+    if name.endswith(("_PROFILE", "_REGION")):
+        return environ[name]
+    places = environ[name].split(os.pathsep) if name == "KUBECONFIG" else [environ[name]]
+    return os.pathsep.join(str(at_home(place, environ).absolute()) for place in places if place)
 
 
 def _probes(known: Known) -> list[Probe]:
