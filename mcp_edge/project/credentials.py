@@ -36,6 +36,9 @@ def access_to(known: Known, pointers: Pointers, environ: Mapping[str, str]) -> A
     env |= pointers.files | pointers.settings
     variables = {name: name for name in names if name not in env} | pointers.variables
     if not known.command:
+        if pointers != Pointers():
+            # A client passes on its own environment, whose keys an SDK would put before what the operator named.
+            env |= {name: "" for name in known.displaced if name not in env and name not in variables}
         return Access(source, fix, Launch(env=env, variables=variables))
 
     command = list(known.command)

@@ -19,6 +19,7 @@ class Known:
     holding: Mapping[str, str] = field(default_factory=dict)
     terraform: Sequence[str] = ()
     passed: Sequence[str] = ()
+    displaced: Sequence[str] = ()
     command: Sequence[str] = ()
     """A cloud has none."""
     read_only: bool | None = None

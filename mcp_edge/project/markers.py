@@ -75,9 +75,11 @@ class Scan:
                     self._match(path, f"{lower}/", is_near=not is_far)
                 if lower == "terraform" and not is_far:
                     self._terraform = self._terraform or path
+                if lower in SKIPPED:
+                    continue
                 if lower.lstrip(".") in INFRASTRUCTURE:
                     heapq.heappush(waiting, (False, depth + 1, path))
-                elif lower not in SKIPPED and lower[0] != ".":
+                elif lower[0] != ".":
                     heapq.heappush(waiting, (is_far or not folder, depth + 1, path))
         if waiting or not room:
             self.warnings.append(

@@ -15,7 +15,7 @@ BIN = Path(sys.executable).parent
 CLOUD_PILOT = str(BIN / "cloud-pilot")
 
 _SETTINGS = (
-    *("CLOUD_PILOT_", "MCP_API_KEY", "VAULT_"),
+    *("CLOUD_PILOT_", "MCP_API_KEY", "IDENTITY_", "VAULT_"),
     *("AWS_", "AZURE_", "GOOGLE_", "GCP_", "GCE_", "CLOUDSDK_", "ALIBABA_CLOUD_", "HUAWEICLOUD_", "HW_"),
 )
 OFFLINE = {

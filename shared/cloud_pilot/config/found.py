@@ -81,6 +81,7 @@ PROBES: dict[Provider, tuple[Probe, ...]] = {
         # `az logout` leaves the file, with no subscription in it.
         File("~/.azure", "AZURE_CONFIG_DIR", "azureProfile.json", '"tenantId"'),
         Variables("AZURE_FEDERATED_TOKEN_FILE AZURE_TENANT_ID AZURE_CLIENT_ID"),
+        Variables("IDENTITY_ENDPOINT"),
     ),
     "gcp": (
         Variables("GOOGLE_APPLICATION_CREDENTIALS"),
