@@ -23,6 +23,7 @@ from cloud_pilot.timing import ANSWER_SECONDS
 from cloud_pilot.tools.arguments import ARGUMENTS
 from cloud_pilot.tools.envelope import Result
 from cloud_pilot.toolsets import TOOL_SETS
+from mcp_edge.persona import PersonaHandlers
 
 Context = ServerRequestContext[Any, Any]
 
@@ -105,10 +106,11 @@ def build_server(pilot: Pilot, caller_of: Callable[[Context], Caller]) -> Server
     server = Server(
         "cloud-pilot",
         version=__version__,
-        instructions=instructions(pilot.config),
+        instructions=instructions(pilot.settings),
         get_tool_input_schema=schemas.get,
         on_list_tools=on_list_tools,
         on_call_tool=on_call_tool,
+        **PersonaHandlers(pilot.settings, caller_of).enabled(),
     )
     # The SDK's only middleware opens a trace span for each message, which nothing here exports.
     server.middleware.clear()

@@ -9,7 +9,7 @@ from cloud_pilot.persona.texts import CLOUDS, FOLDER
 from tests.harness.specs import built_catalog
 
 NAME = r"([A-Za-z][\w.-]*):([A-Za-z][\w.-]*)"
-IN_PROSE = re.compile(rf"`{NAME}(?:\(([^`]*)\))?`")
+IN_PROSE = re.compile(rf"`(?!guide:){NAME}(?:\(([^`]*)\))?`")
 IN_SCRIPT = re.compile(rf'\b(?:read|each|write|call)\(\s*"{NAME}"(?:,\s*(?=\{{))?')
 TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|`[^`]*`|\.\.\.|[\w$]+|\S')
 

@@ -1,33 +1,51 @@
-"""The instructions that a client gives its model, tailored to the configured accounts."""
+"""The instructions that a client gives its model, tailored to what is configured."""
 
-from cloud_pilot.config.model import AccountConfig, Config
+from collections.abc import Sequence
+
+from cloud_pilot.config.load import Settings
+from cloud_pilot.config.model import AccountConfig, Role
+from cloud_pilot.gate.roles import has_tool
 from cloud_pilot.persona.texts import FOLDER, prose
+from cloud_pilot.toolsets import TOOL_SETS
 
-# Some clients cut instructions at 2 KB.
-_ACCOUNT_BYTES = 600
+# Some clients cut instructions at 2 KB, and they count towards every conversation's context.
+_MOST_BYTES = 1_800
+_ACCOUNT_BYTES = 500
 
 
-def instructions(config: Config) -> str | None:
+def instructions(settings: Settings) -> str | None:
+    config = settings.config
     persona = config.persona
     if not persona.enabled:
         return None
     text = persona.instructions_override
     if not text:
-        base = prose(FOLDER / "instructions.md")
+        base = principles(settings, None)
         # All callers get the same instructions, so with roles they must not name accounts.
-        accounts = "- call status for yours" if config.roles else _accounts(config)
+        accounts = (
+            "- call status for yours. Your role may lack some of these tools."
+            if config.roles
+            else _within(account_lines(config.providers), min(_ACCOUNT_BYTES, _MOST_BYTES - len(base)))
+        )
         text = f"{base}\n\nAccounts (the first of each cloud is its default):\n{accounts}"
     return "\n\n".join(filter(None, (text, persona.additional_guidance)))
 
 
-def _accounts(config: Config) -> str:
-    lines: list[str] = []
-    for account in config.providers:
-        line = _account(account)
-        if sum(map(len, lines)) + len(line) > _ACCOUNT_BYTES:
-            lines.append(f"- {len(config.providers) - len(lines)} more: call status")
-            break
-        lines.append(line)
+def principles(settings: Settings, role: Role | None) -> str:
+    """With a line for each optional set of tools that is on."""
+    sets = [each.name for each in TOOL_SETS if each.is_on(settings) and has_tool(role, each.prefix)]
+    names = ["base", *(["workflows"] if settings.config.persona.enable_prompts else []), *sets]
+    return "\n".join(prose(FOLDER / "instruction_lines" / f"{name}.md") for name in names)
+
+
+def account_lines(accounts: Sequence[AccountConfig]) -> list[str]:
+    return list(map(_account, accounts))
+
+
+def _within(lines: list[str], room: int) -> str:
+    for count, line in enumerate(lines):
+        if (room := room - len(line.encode()) - 1) < 0:
+            return "\n".join([*lines[:count], f"- {len(lines) - count} more: call status"])
     return "\n".join(lines)
 
 

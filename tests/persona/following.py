@@ -1,0 +1,30 @@
+"""Takes the scripts and calls out of a workflow, as an agent that follows it would."""
+
+import json
+import re
+from functools import partial
+
+from tests.harness.agent import ok
+
+
+def scripts(agent, name):
+    """For each script, a function that gives a tool's arguments, with its keywords set in the script's input."""
+
+    def arguments(code, **given):
+        first, rest = code.split("\n", 1)
+        return {"provider": "aws", "code": f"{first} Object.assign(input, {json.dumps(given)});\n{rest}"}
+
+    found = re.findall(r"```js\n(.*?)\n```", ok(agent.search(query=f"guide:{name}")), re.S)
+    return [partial(arguments, code) for code in found]
+
+
+def calls(agent, name):
+    """For each call, a function that makes it, given what goes in its angle brackets."""
+
+    def make(tool, text, blanks=None):
+        blanks = {"ticket": "OPS-7", "region": "us-east-1", **(blanks or {})}
+        filled = re.sub(r'"<([^>]+)>"', lambda blank: json.dumps(blanks[blank[1]]), text)
+        return agent.settled(agent.call(tool, **json.loads(filled)))
+
+    found = re.findall(r"```json (\w+)\n(.*?)\n```", ok(agent.search(query=f"guide:{name}")), re.S)
+    return [partial(make, *each) for each in found]
