@@ -55,7 +55,7 @@ def test_an_outage_is_timed_and_set_beside_the_changes_before_it(reader, aws, wi
     change = {"EventTime": since.timestamp() - 90, "Username": "bob", "EventName": "ModifyDBInstance"}
     wire.intercept = events(change, {**change, "EventName": "CreateLogStream"})
     (run,) = scripts(reader, "outage")
-    given = {"region": "us-east-1", "logGroup": "/checkout", "pattern": "503", "since": since.isoformat()}
+    given = {"region": "us-east-1", "logGroup": "/checkout", "pattern": '"503"', "since": since.isoformat()}
     found = ok(reader.query(**run(**given)))
     assert (list(found["errorsPerMinute"].values()), found["firstErrors"][0]) == ([2, 1], "503 pool exhausted")
     assert ([(e["who"], e["call"]) for e in found["changes"]], found["unchecked"]) == ([("bob", "ModifyDBInstance")], [])

@@ -11,7 +11,7 @@ const keys = await read("iam:ListAccessKeys", {UserName}, {select: "AccessKeyMet
 const disabled = await sdk.request(call("iam:UpdateAccessKey", {UserName, AccessKeyId, Status: "Inactive"}));
 const denied = await sdk.request(call("iam:PutUserPolicy", {
   UserName, PolicyName: `quarantine-${AccessKeyId.slice(-6)}`,
-  PolicyDocument: {Version: "2012-10-17", Statement: [{Effect: "Deny", Action: "*", Resource: "*"}]},
+  PolicyDocument: JSON.stringify({Version: "2012-10-17", Statement: [{Effect: "Deny", Action: "*", Resource: "*"}]}),
 }));
 return {
   user: UserName, lastUsed: owner.AccessKeyLastUsed, otherKeys: keys && keys.filter(each => each.key !== AccessKeyId),
