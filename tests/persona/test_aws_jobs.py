@@ -6,8 +6,6 @@ import time
 import urllib.request
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from cloud_pilot.config.load import load
 from cloud_pilot.persona.texts import CLOUDS
 from cloud_pilot.pilot import Pilot
@@ -58,11 +56,17 @@ def test_an_outage_is_timed_and_set_beside_the_changes_before_it(reader, aws, wi
     given = {"region": "us-east-1", "logGroup": "/checkout", "pattern": '"503"', "since": since.isoformat()}
     found = ok(reader.query(**run(**given)))
     assert (list(found["errorsPerMinute"].values()), found["firstErrors"][0]) == ([2, 1], "503 pool exhausted")
-    assert ([(e["who"], e["call"]) for e in found["changes"]], found["unchecked"]) == ([("bob", "ModifyDBInstance")], [])
+    assert ([(e["who"], e["call"]) for e in found["changes"]], found["unchecked"]) == (
+        [("bob", "ModifyDBInstance")],
+        [],
+    )
 
     wire.intercept = lambda sent: json_error("AccessDeniedException")
     blind = ok(reader.query(**run(**given)))
-    assert (blind["errorsPerMinute"], [each["why"] for each in blind["unchecked"]]) == (None, ["AccessDeniedException"] * 3)
+    assert (blind["errorsPerMinute"], [each["why"] for each in blind["unchecked"]]) == (
+        None,
+        ["AccessDeniedException"] * 3,
+    )
 
 
 def test_a_rise_in_the_bill_is_traced_to_its_usage_and_day(reader, moto, wire):
@@ -133,7 +137,9 @@ def test_what_is_public_or_stale_is_found_and_what_was_denied_is_named(reader, a
         "function URL without sign-in": ["hook"],
     }
     assert report["staleKeys"] == [{"account": "aws", "user": "ci", "key": key, "ageDays": 0, "lastUsed": "never"}]
-    assert [(each["params"], each["why"]) for each in report["unchecked"]] == [({"Bucket": "hidden"}, "AccessDenied")] * 2
+    assert [(each["params"], each["why"]) for each in report["unchecked"]] == [
+        ({"Bucket": "hidden"}, "AccessDenied")
+    ] * 2
     assert ok(reader.query(**run(**HERE)))["staleKeys"] == []
 
 
@@ -188,7 +194,9 @@ def test_a_leaked_key_is_contained_with_one_approval_and_that_can_be_undone(conn
     assert (ok(done)["user"], state()) == ("ci", ("Inactive", 1))
 
     record = {"eventSource": "sts", "eventName": "AssumeRole", "requestParameters": {"roleArn": "admin"}}
-    wire.intercept = events(*({"EventTime": time.time() - ago, "CloudTrailEvent": json.dumps(record)} for ago in (1, 60)))
+    wire.intercept = events(
+        *({"EventTime": time.time() - ago, "CloudTrailEvent": json.dumps(record)} for ago in (1, 60))
+    )
     (used,) = ok(agent.query(**trace(keyId=key, **HERE)))["activity"]
     assert (used["role"], used["count"], used["first"] < used["last"]) == ("admin", 2, True)
     assert (approved(agent, agent.execute(undo=done["id"]))["status"], state()) == ("ok", ("Active", 0))

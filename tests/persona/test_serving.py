@@ -96,7 +96,9 @@ def test_search_offers_the_right_guide_and_leaves_its_hits_alone(connect):
 
 
 def test_few_queries_for_an_operation_are_offered_a_guide(shared_material):
-    queries = [json.loads(line)["query"] for line in (shared_material / "search/queries.jsonl").read_text().splitlines()]
+    queries = [
+        json.loads(line)["query"] for line in (shared_material / "search/queries.jsonl").read_text().splitlines()
+    ]
     assert sum(bool(offered(Persona(), Search(query), ["aws"])) for query in queries) <= len(queries) / 50
 
 

@@ -19,7 +19,9 @@ output "running" { value = terraform_data.app.output }
 
 
 def test_a_stack_is_promoted_checked_for_drift_and_rolled_back(start):  # noqa: F811
-    agent = start(providers=[{"name": name, "mode": "full", "dryRunPolicy": "optional"} for name in ("staging", "prod")])
+    agent = start(
+        providers=[{"name": name, "mode": "full", "dryRunPolicy": "optional"} for name in ("staging", "prod")]
+    )
 
     def running(workspace):
         return json.dumps(ok(agent.tofu("output", workspace)))
