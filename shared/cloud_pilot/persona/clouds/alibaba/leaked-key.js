@@ -1,7 +1,7 @@
 // Model-written.
 const input = {keyId: "ACCESS_KEY_ID", regions: "*"};
 
-const {keyId, regions} = input, users = (await read("ims:ListUsers"))?.Users.User ?? [], used = {};
+const {keyId, regions} = input, users = (await read("ims:ListUsers", {}))?.Users.User ?? [], used = {};
 const holds = await Promise.all(users.map(async ({UserPrincipalName}) =>
   (await read("ims:ListAccessKeys", {UserPrincipalName}))?.AccessKeys.AccessKey.some(key => key.AccessKeyId === keyId)));
 const owner = users[holds.indexOf(true)]?.UserPrincipalName;

@@ -1,7 +1,7 @@
 // Model-written.
 const input = {idleDays: 30, regions: null};
 
-const listed = await read("Microsoft.Compute:Disks_List"), deleted = [], kept = [];
+const listed = await read("Microsoft.Compute:Disks_List", {}), deleted = [], kept = [];
 await Promise.all((listed?.value ?? []).map(async ({id, name, location, sku, tags, properties: disk}) => {
   const isIdle = Date.now() - Date.parse(disk.LastOwnershipUpdateTime ?? disk.timeCreated) > input.idleDays * 864e5;
   if (disk.diskState !== "Unattached" || !isIdle || input.regions?.includes(location) === false) return;

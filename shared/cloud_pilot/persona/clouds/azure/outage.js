@@ -5,7 +5,7 @@ const from = new Date(Date.now() - input.hours * 3600e3).toISOString(), to = new
 const query = `AppRequests | where toint(ResultCode) >= 500
   | summarize errors = sum(ItemCount), firstSeen = min(TimeGenerated), lastSeen = max(TimeGenerated) by AppRoleName, Name, ResultCode
   | order by errors desc`;
-const workspaces = await read("Microsoft.OperationalInsights:Workspaces_List");
+const workspaces = await read("Microsoft.OperationalInsights:Workspaces_List", {});
 const errors = await Promise.all((workspaces?.value ?? []).map(async ({id, name}) => {
   const data = await read("Microsoft.OperationalInsights:Query_Execute", {resourceId: id, body: {query, timespan: `${from}/${to}`}});
   if (data?.error) unchecked.push({workspace: name, why: data.error});
