@@ -2,7 +2,9 @@ import json
 import os
 import pty
 import subprocess
+from types import SimpleNamespace
 
+from mcp_edge.clients import client as clients
 from mcp_edge.clients import plan
 from tests.harness.processes import CLOUD_PILOT
 
@@ -152,3 +154,15 @@ def test_bad_input_is_explained_and_nothing_is_written(desk, monkeypatch):
     ]:
         assert said in desk.run(*arguments, "--yes")["error"]["message"]
     assert desk.files() == before
+
+
+def test_the_users_folders_follow_the_system(desk, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(desk.user / "xdg"))
+    for system, name, place in [
+        ("darwin", "claude-desktop", "Library/Application Support/Claude/claude_desktop_config.json"),
+        ("darwin", "vscode", "Library/Application Support/Code/User/mcp.json"),
+        ("darwin", "goose", "xdg/goose/config.yaml"),
+        ("linux", "vscode", "xdg/Code/User/mcp.json"),
+    ]:
+        monkeypatch.setattr(clients, "sys", SimpleNamespace(platform=system))
+        assert clients.client_named(name).file("user", desk.project) == desk.user / place

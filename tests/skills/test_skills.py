@@ -4,16 +4,23 @@ import json
 import os
 import re
 import subprocess
+from contextlib import closing
 
 import pytest
 from ruamel.yaml import YAML
 
+from cloud_pilot.config.load import load
+from cloud_pilot.hosts.model import Credential
+from cloud_pilot.pilot import Pilot
+from tests.harness.hcp import FakeHcp
+from tests.harness.hcp_spec import spec
 from tests.harness.processes import BIN, ROOT
+from tests.harness.sshd import sshd
 
 SKILLS = {path.parent.name: path.read_text() for path in ROOT.glob("skills/*/SKILL.md")}
 
 
-def run_examples(skill, section=""):
+def run_examples(skill, section="", logs="/var/log/app"):
     """Gives each answer. A command must exit with 0, or with the code in its comment."""
     answers, change = [], ""
     parts = [part for part in SKILLS[skill].split("\n## ") if re.match(section, part)]
@@ -23,7 +30,10 @@ def run_examples(skill, section=""):
     for command in commands:
         env = {**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"}
         done = subprocess.run(
-            ["sh", "-c", command.replace("CHANGE_ID", change)], env=env, capture_output=True, text=True
+            ["sh", "-c", command.replace("CHANGE_ID", change).replace("/var/log/app", logs)],
+            env=env,
+            capture_output=True,
+            text=True,
         )
         expected = re.search(r"# exits with (\d)", command)
         assert done.returncode == (int(expected[1]) if expected else 0), (command, done.stdout, done.stderr)
@@ -56,3 +66,25 @@ def test_the_examples_of_the_boundaries_change_nothing(configure, aws):
     asked, waited, refused = run_examples("cloud-pilot-boundaries")
     assert (asked["status"], waited["status"], refused["status"]) == ("needs_approval", "needs_approval", "error")
     assert aws("sqs").list_queues()["QueueUrls"] == [url]
+
+
+def test_the_examples_for_hosts_read_a_log_and_wait_to_restart(configure):
+    configure()
+    with sshd() as server, closing(Pilot(load())) as pilot:
+        server.put(server.logs / "error.log", "started\nupstream timeout\n")
+        host = server.host(auto_approve_reads=True)
+        pilot.parts.host_editor("local:test").add(host, Credential("key", server.private_key))
+        *_, listed, tail, restart = run_examples("cloud-pilot-cli", "Linux", str(server.logs))
+    assert "error.log" in json.dumps(listed)
+    assert tail["result"]["text"].strip() == "upstream timeout"
+    assert restart["status"] == "needs_approval"
+
+
+def test_the_examples_for_hcp_terraform_read_a_workspace(home, monkeypatch):
+    with closing(FakeHcp(spec())) as fake:
+        fake.reset()
+        for name, value in fake.variables.items():
+            monkeypatch.setenv(name, value)
+        listed, overview = run_examples("cloud-pilot-cli", "HCP")
+    assert "ws-network" in json.dumps(listed)
+    assert overview["result"]["workspace"]["name"] == "network"
