@@ -107,10 +107,6 @@ def build_parser() -> ArgumentParser:
     connect.add_argument("--no-skills", action="store_true", help="install no skill")
     connect.add_argument("--yes", "-y", action="store_true", help="do not ask, except about a project's own servers")
     connect.add_argument("--dry-run", action="store_true", help="show the change, and write nothing")
-    launch = command("launch", "clients.launcher:launch", "start a server with its variables; connect writes this")
-    launch.add_argument("--secrets", metavar="FILE", help="NAME=value lines, with mode 0600")
-    launch.add_argument("--set", metavar="NAME=VARIABLE", action="append", default=[])
-    launch.add_argument("command", nargs="+")
 
     demo = command("demo", "demo.command:demo", "take a tour of an emulated AWS account")
     demo.add_argument("--serve", action="store_true", help="stay up, and print the config for your own client")

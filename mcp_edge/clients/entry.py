@@ -55,7 +55,7 @@ def _lists_variables(client: Client) -> bool:
 
 
 def _startable(client: Client, launch: Launch, home: Path) -> Launch:
-    """What a client cannot do with variables, `cloud-pilot launch` does for it."""
+    """What a client cannot do with variables, the launcher does for it."""
     if client.bare:
         folders = dict.fromkeys(folder for folder in os.get_exec_path() if folder.startswith("/"))
         path = os.pathsep.join(folders)
@@ -64,8 +64,7 @@ def _startable(client: Client, launch: Launch, home: Path) -> Launch:
     renames = any(key != source for key, source in launch.variables.items())
     if not ((client.bare and launch.variables) or (_lists_variables(client) and renames)):
         return launch
-    program, *start = own_command()
     options = [f"--secrets={home / SECRETS_FILE}"] if client.bare else []
     options += [f"--set={key}={source}" for key, source in launch.variables.items()]
-    arguments = (*start, "launch", *options, "--", launch.command, *launch.args)
-    return replace(launch, command=program, args=arguments, variables={} if client.bare else launch.variables)
+    arguments = ("-P", "-m", "mcp_edge.clients.launcher", *options, "--", launch.command, *launch.args)
+    return replace(launch, command=sys.executable, args=arguments, variables={} if client.bare else launch.variables)

@@ -1,9 +1,13 @@
-"""cloud-pilot launch: starts a server with variables that its client cannot pass on."""
+"""Starts a server with variables that its client cannot pass on.
+
+It is no subcommand: an agent that is allowed to run `cloud-pilot` must not get to run any program with these secrets.
+"""
 
 import io
 import os
 import shlex
-from argparse import Namespace
+import sys
+from argparse import ArgumentParser
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -22,8 +26,13 @@ def stored_secrets(path: Path) -> dict[str, str]:
     return {name: value for name, value in dotenv_values(stream=io.StringIO(text), interpolate=False).items() if value}
 
 
-def launch(options: Namespace) -> int:
+def main() -> int:
     """The server gets only the secrets that are named for it. Standard output is the server's alone."""
+    parser = ArgumentParser(description="Starts an MCP server with its variables. See `cloud-pilot connect`.")
+    parser.add_argument("--secrets", metavar="FILE", help="NAME=value lines, with mode 0600")
+    parser.add_argument("--set", metavar="NAME=VARIABLE", action="append", default=[])
+    parser.add_argument("command", nargs="+")
+    options = parser.parse_args()
     try:
         stored = stored_secrets(Path(options.secrets)) if options.secrets else {}
         env = dict(os.environ)
@@ -41,3 +50,7 @@ def launch(options: Namespace) -> int:
     except PilotError as error:
         say(error.message, aside=True)
     return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -4,6 +4,8 @@ import os
 import re
 import tomllib
 from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -56,6 +58,7 @@ def local(options: Namespace, settings: Settings, survey: Survey, without: list[
     env = given("settings") | {name: _absolute(path) for name, path in given("paths").items()}
     env |= {name: url for name, url in given("addresses").items() if not re.search("[@?#]", url)}
     variables = {name: name for name in given("addresses") | given("secrets") if name not in env}
+    variables |= {name: name for name in _named_in(asdict(settings.config)) if os.environ.get(name)}
     # The server reads that file for itself.
     for name, value in _in_file(options.env_file).items():
         if os.environ.get(name) == value:
@@ -72,10 +75,21 @@ def local(options: Namespace, settings: Settings, survey: Survey, without: list[
         elif cloud.id in pointers and cloud.launch:
             # Blank, because most clients pass on their own environment, and keys there would win over the operator's.
             env |= {name: "" for name in own if variables.pop(name, "") or name in _DATA["always_blank"]}
+            env.pop(f"{_DATA['prefixes'][cloud.id][0]}PROFILE", "")
             env |= cloud.launch.env
             variables |= cloud.launch.variables
     env = {name: value for name, value in env.items() if name not in variables}
     return Launch(program, tuple(arguments), env={"CLOUD_PILOT_HOME": str(settings.home), **env}, variables=variables)
+
+
+def _named_in(config: object) -> Iterator[str]:
+    """The variables that keys such as `tokenEnv` name."""
+    if isinstance(config, dict):
+        yield from (name for key, name in config.items() if key.endswith("_env") and isinstance(name, str))
+        config = list(config.values())
+    if isinstance(config, list | tuple):
+        for each in config:
+            yield from _named_in(each)
 
 
 def _absolute(path: str) -> str:

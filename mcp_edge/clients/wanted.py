@@ -40,8 +40,8 @@ def wanted(client: Client, options: Namespace, settings: Settings, survey: Surve
             result.reasons[name] = "the client cannot take it"
             result.warnings.append(f"{name} is left out. {error}")
             continue
-        if launch.command and not shutil.which(launch.command):
-            result.warnings.append(f"{name} needs {launch.command}, which is not on the PATH. Install it.")
+        if launch.command and not shutil.which(program := _program([launch.command, *launch.args])):
+            result.warnings.append(f"{name} needs {program}, which is not on the PATH. Install it.")
         if client.bare and launch.variables:
             path = settings.home / SECRETS_FILE
             if missing := sorted({*launch.variables.values()} - {*stored_secrets(path)}):
@@ -50,6 +50,11 @@ def wanted(client: Client, options: Namespace, settings: Settings, survey: Surve
                     f"{', '.join(missing)} in {path} as NAME=value lines, with mode 0600."
                 )
     return result
+
+
+def _program(command: list[str]) -> str:
+    """A companion may be wrapped as `sh -c SCRIPT NAME COMMAND...`."""
+    return _program(command[4:]) if command[:2] == ["sh", "-c"] and command[4:] else command[0]
 
 
 def _own(options: Namespace, settings: Settings, survey: Survey, result: Wanted) -> Launch | None:

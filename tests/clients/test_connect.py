@@ -29,6 +29,8 @@ def test_a_companion_needs_role_markers_and_credentials_and_goes_when_it_no_long
     monkeypatch.setenv("GITLAB_TOKEN", "dummy")
     assert desk.actions("claude-code", "--yes") == {"cloud-pilot": "add"}
     (desk.project / ".gitlab-ci.yml").touch()
+    monkeypatch.setenv("PATH", str(desk.user))
+    assert "gitlab needs npx" in desk.text("claude-code", "--dry-run")[1]
     assert desk.actions("Claude Code", "--yes") == {"cloud-pilot": "unchanged", "gitlab": "add"}
     assert desk.actions("claude-code", "--dry-run", "--agent", "planner") == {
         "cloud-pilot": "remove",

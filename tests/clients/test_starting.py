@@ -104,10 +104,11 @@ def test_the_operators_credentials_take_the_place_of_the_users(desk, home, monke
     assert "chmod 600" in desk.run("cursor", "--yes")["error"]["message"]
     pointers.chmod(0o600)
     assert "READER_ID" in desk.run("cursor", "--yes")["result"]["leftOut"]["cloud-pilot"]
-    for name in ("READER_ID", "READER_KEY", "AWS_SESSION_TOKEN"):
+    for name in ("READER_ID", "READER_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE"):
         monkeypatch.setenv(name, name.lower())
     desk.run("cursor", "--yes")
     env = started(desk, "cursor", "cloud-pilot").env
+    assert "AWS_PROFILE" not in env
     assert [env[f"AWS_{name}"] for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN")] == [
         *("reader_id", "reader_key", "")
     ]
@@ -132,3 +133,15 @@ def test_a_url_is_written_in_each_clients_form_with_its_key_only_named(desk, mon
         message = desk.run("cursor", "--yes", "--url", bad)["error"]["message"]
         assert "--url must" in message
         assert "dummy-key" not in message
+
+
+def test_variables_that_the_config_names_are_passed_and_an_env_file_is_left_to_the_server(desk, home, monkeypatch):
+    (home / "config.yaml").write_text("hcpTerraform: {organization: acme, tokenEnv: TEAM_TOKEN}")
+    (home / "vars").write_text("AWS_SESSION_TOKEN=dummy-session\n")
+    monkeypatch.setenv("TEAM_TOKEN", "dummy-team-token")
+    monkeypatch.setenv("AWS_SESSION_TOKEN", "")
+    desk.run("cursor", "--yes", "--env-file", str(home / "vars"))
+    entry = entries(desk, "cursor")["cloud-pilot"]
+    assert entry["args"][-2:] == ["--env-file", str(home / "vars")]
+    assert entry["env"]["TEAM_TOKEN"] == "${env:TEAM_TOKEN}"
+    assert "AWS_SESSION_TOKEN" not in entry["env"]
