@@ -45,7 +45,7 @@ class Server:
     caution: str = ""
     """To be shown to whoever adds it."""
     from_project: bool = False
-    """Whether the project's own file supplied it or turned it on. A person must agree before it is added."""
+    """Whether the project's own file supplied it or turned it on."""
 
 
 @dataclass(frozen=True)
