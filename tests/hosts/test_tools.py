@@ -23,6 +23,7 @@ from cloud_pilot.gate.masking import MASK
 from cloud_pilot.gate.own_stores import touched
 from cloud_pilot.hosts.model import Credential
 from cloud_pilot.pilot import Pilot
+from mcp_edge.console.approvals.lines import between, lines_of
 from mcp_edge.console.loopback import serving_console
 from mcp_edge.console.visitor import Sight, Visitor
 from mcp_edge.server import build_server
@@ -180,6 +181,11 @@ def test_a_write_shows_its_diff_everywhere_runs_once_and_can_be_undone(agent, gr
     ok(granted(agent.execute(change=previewed["id"])))
     assert (file.read_text(), file.stat().st_mode & 0o777) == ("a\nworkers 2\nz\n", 0o640)
     assert refused(agent.execute(undo=asked["id"])) == "nothing_to_undo"
+
+
+def test_an_approver_is_shown_blank_lines_and_each_line_with_its_sign():
+    view = {"params": {}, "diff": ["--- a", "+++ a", "@@ -1,2 +1,3 @@", "-", " a", "+b", "+--- c"]}
+    assert between(lines_of(view), 0, 99)[3:] == [(" ", "-"), ("a", " "), ("b\n+ --- c", "+")]
 
 
 def test_undo_removes_an_uploaded_file_unless_it_has_changed_since(agent, granted, server):

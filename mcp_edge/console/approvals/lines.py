@@ -4,6 +4,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from cloud_pilot.changes.views import without_binary
@@ -27,11 +28,7 @@ def lines_of(view: Mapping[str, Any]) -> list[Line]:
     for lookup in view.get("impact", {}).get("lookups", ()):
         name = f"pending:{lookup['step']}"
         lines.append(_line(name, {key: without_binary(value) for key, value in lookup.items() if key != "step"}))
-    for number, text in enumerate(view.get("diff", ())):
-        # The first two lines name the file.
-        is_signed = number > 1 and text[0] in "+- "
-        lines.append(Line(text[1:], text[0]) if is_signed else Line(text))
-    return lines
+    return [*lines, *_file_diff(view.get("diff", []))]
 
 
 def between(lines: list[Line], start: int, end: int) -> list[Line]:
@@ -65,6 +62,17 @@ def _diff(entry: Mapping[str, Any]) -> Iterator[Line]:
         changed = [_line(name, sides[side], sign) for side, sign in _SIDES if side in sides]
         # A list whose items only change places has neither side.
         yield from changed or [_line(name, sides, "~")]
+
+
+def _file_diff(diff: list[str]) -> Iterator[Line]:
+    """Each run of one sign is one `Line`, so that very many short lines cannot make a page too large to send."""
+    yield from map(Line, diff[:2])
+    for sign, run in groupby(diff[2:], key=lambda text: text[0]):
+        if sign in "+- ":
+            # An empty text would count for nothing, and be left out.
+            yield Line(f"\n{sign} ".join(text[1:] for text in run) or " ", sign)
+        else:
+            yield from map(Line, run)
 
 
 def _line(name: str, value: Any, sign: str = "") -> Line:
