@@ -11,6 +11,7 @@ from contextlib import closing
 
 import httpx2
 import pytest
+from mcp.client.streamable_http import streamable_http_client
 
 from cloud_pilot.caller import Caller
 from cloud_pilot.config.hosts import Hosts
@@ -29,6 +30,7 @@ from mcp_edge.console.visitor import Sight, Visitor
 from mcp_edge.server import build_server
 from tests.harness.agent import connected, ok, refused
 from tests.harness.person import approve
+from tests.harness.processes import CLOUD_PILOT, free_port, listening
 from tests.harness.sshd import sshd
 
 WITH_HOSTS = ["hosts", "status", "execute"]
@@ -69,7 +71,7 @@ def pilot(home, cache_dir, server, stack):
         "providers": [{"type": "aws", "mode": "full", "approval": "none", "dryRunPolicy": "optional"}],
         "specs": {"cacheDir": str(cache_dir)},
         "roles": ROLES,
-        "http": {"apiKeys": [{"name": role, "key": role, "role": role} for role in ROLES]},
+        "http": {"apiKeys": [{"name": role, "key": role.ljust(32, "x"), "role": role} for role in ROLES]},
     }
     (home / "config.yaml").write_text(json.dumps(config))
     pilot = stack.enter_context(closing(Pilot(load())))
@@ -362,6 +364,17 @@ def test_the_command_line_has_the_same_tools(pilot, server, cli, tmp_path):
     assert (server.files / "a").read_bytes() == source.read_bytes()
 
 
+def test_over_http_a_file_of_the_largest_size_is_uploaded(pilot, server, stack):
+    port, content = free_port(), bytes(2 << 20)
+    stack.enter_context(listening([CLOUD_PILOT, "serve", "--http", "--port", str(port)], port))
+    client = httpx2.AsyncClient(headers={"Authorization": f"Bearer {'operator':x<32}"}, timeout=60)
+    with connected(streamable_http_client(f"http://127.0.0.1:{port}/mcp", http_client=client)) as agent:
+        asked = agent.call("host_upload_file", host="web", path=f"{server.files}/a", base64=b64encode(content).decode())
+        pilot.parts.approval.approve(asked["id"], "local:ana")
+        ok(agent.status(id=asked["id"], wait=20))
+    assert (server.files / "a").read_bytes() == content
+
+
 def test_deployed_the_edge_forwards_and_an_approved_write_runs_from_the_queue(stand_in, server, stack):
     stand_in.configure({"providers": [{"type": "aws"}], "hosts": {"enabled": True}})
     edge = Pilot(Deployment().settings())
@@ -381,6 +394,7 @@ def test_no_cloud_call_reaches_the_credentials_of_hosts():
     config = Config(hosts=Hosts(credentials="secrets-manager"))
     assert touched(config, "secretsmanager", {"SecretId": "cloud-pilot/hosts/web.1"})
     assert not touched(config, "secretsmanager", {"SecretId": "app/db"})
+    assert touched(config, "secretsmanager", {"Filters": [{"Key": "all"}]}, None, "BatchGetSecretValue")
 
 
 def test_a_diff_applied_to_the_old_content_gives_the_new(tmp_path):

@@ -1,6 +1,5 @@
 """The pages of Approvals. Each is built from what is stored, and none changes anything but by a POST."""
 
-import hmac
 import logging
 import time
 from contextlib import suppress
@@ -96,7 +95,7 @@ def _step(visit: Visit) -> Response:
 def _decide(door: Door, visit: Visit) -> Response:
     approval, approver, decision = visit.pilot.parts.approval, visit.visitor.caller.name, visit.form.get("decision")
     change = visit.change(visit.request.path_params["id"])
-    if not _has_code(visit):
+    if not visit.has_code:
         return _change(visit, 403, "wrong_code")
     try:
         if decision == "approve":
@@ -127,15 +126,10 @@ def _page(visit: Visit, template: str, **values: Any) -> Response:
         template,
         csp={"script-src": "'self'"} if visit.code else None,
         needs_code=bool(visit.code),
-        code=visit.code if _has_code(visit) else "",
+        code=visit.code if visit.has_code else "",
         now=time.time(),
         **values,
     )
-
-
-def _has_code(visit: Visit) -> bool:
-    given = (visit.form or visit.request.query_params).get("code", "")
-    return not visit.code or hmac.compare_digest(given.strip().upper().encode(), visit.code.encode())
 
 
 def _plan(visit: Visit, change: Change) -> Plan | None:

@@ -62,7 +62,8 @@ class Gate:
             if request.select:
                 selector(request.select)
             admitted = admit(request, run, self.accounts, self.library, facts, turn, terms)
-            if own := touched(self._config, admitted.call.operation.service, admitted.call.params, self._wiring):
+            operation = admitted.call.operation
+            if own := touched(self._config, operation.service, admitted.call.params, self._wiring, operation.name):
                 raise RefusedError(
                     f"This call would reach {own}, which is cloud-pilot's own. No mode allows that.",
                     code="own_resource",

@@ -40,11 +40,12 @@ class _Store(NamedTuple):
     endpoint: str
 
 
-def touched(config: Config, service: str, params: Any, wiring: Wiring | None = None) -> str | None:
+def touched(config: Config, service: str, params: Any, wiring: Wiring | None = None, operation: str = "") -> str | None:
     """Such as "the S3 bucket acme-pilot", or None. A table of the same name in another account or region counts."""
     if config.hosts.credentials == "secrets-manager":
         prefix = f"{config.hosts.secret_prefix}/"
-        if any(_texts((prefix.lower(),), service, params)):
+        is_unnamed = operation == "BatchGetSecretValue" and params.get("Filters")
+        if is_unnamed or any(_texts((prefix.lower(),), service, params)):
             return f"the hosts' credentials under {prefix}"
     stores, issuer = _stores(config), _COGNITO_ISSUER.fullmatch(config.http.oauth.issuer)
     pool = issuer[1] if issuer else ""
