@@ -1,0 +1,110 @@
+"""The scripts of Azure, GCP, Alibaba and Huawei, through the sandbox and the gate. None has run on a real cloud."""
+
+import json
+import re
+from importlib import import_module
+from urllib.parse import unquote
+
+import pytest
+
+from cloud_pilot.caller import Caller
+from cloud_pilot.config.load import load
+from cloud_pilot.persona.texts import CLOUDS, script
+from cloud_pilot.pilot import Pilot
+from mcp_edge.server import build_server
+from tests.harness.agent import connected, ok
+from tests.harness.clouds.staging import Stage, misfits
+from tests.harness.specs import CACHE, built_catalog
+from tests.persona.staged import KEY, alibaba, azure, gcp, huawei
+
+JOBS = {"azure": azure.jobs(), "gcp": gcp.jobs(), "alibaba": alibaba.jobs(), "huawei": huawei.jobs()}
+
+
+class Account:
+    """An emulated account that allows writes, with an approval for each destructive change."""
+
+    def __init__(self, provider, stack, monkeypatch, home):
+        self.provider, self.catalog = provider, built_catalog(provider)
+        self.cloud = import_module(f"tests.harness.clouds.{provider}").account(stack, self.catalog, monkeypatch, home)
+        entry = {**self.cloud.entry, "name": provider, "mode": "read-write"}
+        (home / "config.yaml").write_text(json.dumps({"providers": [entry], "specs": {"cacheDir": str(CACHE)}}))
+        self.pilot = Pilot(load())
+        self.agent = stack.enter_context(connected(build_server(self.pilot, lambda _: Caller("tester"))))
+
+    def start(self, name, **answers):
+        """The first answer of the tool that the job is for, and the stage."""
+        job = JOBS[self.provider][name]
+        stage = Stage(self.catalog, self.cloud.wire, job.answers | answers)
+        head, _, body = script(CLOUDS / self.provider / f"{name}.js").partition("\n")
+        code = f"{head}\nObject.assign(input, {json.dumps(job.input)});\n{body}"
+        return self.agent.call("execute" if job.writes else "query", provider=self.provider, code=code), stage
+
+    def approved(self, asked):
+        assert asked["status"] == "needs_approval", asked
+        self.pilot.parts.approval.approve(asked["id"], "local:ana")
+        return self.agent.settled(self.agent.execute(change=asked["id"]))
+
+
+@pytest.fixture(params=JOBS)
+def account(request, stack, monkeypatch, home):
+    return Account(request.param, stack, monkeypatch, home)
+
+
+def check(result, expected):
+    assert result["unchecked"] == []
+    for field, wanted in expected.items():
+        found = result[field]
+        if isinstance(wanted, list) and isinstance(wanted[0], dict):
+            assert len(found) == len(wanted), result
+            assert all(any(each.items() <= item.items() for item in found) for each in wanted), found
+        else:
+            assert found == wanted
+
+
+def test_each_script_is_in_its_workflow_and_has_a_test():
+    for provider, jobs in JOBS.items():
+        assert {path.stem for path in (CLOUDS / provider).glob("*.js")} == jobs.keys()
+        for name in jobs:
+            assert re.findall(r"\{\{(.*)\}\}", (CLOUDS / provider / f"{name}.md").read_text()) == [f"{name}.js"]
+
+
+def test_the_reading_jobs_find_what_is_there_and_name_each_call_that_was_denied(account):
+    denial = account.cloud.error("Forbidden", 403, "Not allowed.")
+    for name, job in JOBS[account.provider].items():
+        if job.writes:
+            continue
+        answer, stage = account.start(name)
+        assert stage.misfits == []
+        check(ok(answer), job.expected)
+        assert stage.sent.keys() == job.answers.keys()
+        for operation in job.answers:
+            answer, _ = account.start(name, **{operation: denial})
+            assert {each["call"] for each in ok(answer)["unchecked"]} == {operation}
+
+
+def test_the_writing_jobs_need_one_approval_and_delete_no_disk_whose_snapshot_failed(account):
+    for name, job in JOBS[account.provider].items():
+        if not job.writes:
+            continue
+        asked, stage = account.start(name)
+        assert job.writes.keys().isdisjoint(stage.sent)
+        if "keyId" in job.input:
+            assert KEY in json.dumps([change["params"] for change in asked["changes"]]), "the approver sees which key"
+        outcome = account.approved(asked)
+        assert stage.misfits == []
+        assert outcome.get("error", {}).get("code") == ("incomplete" if name == "idle-volumes" else None), outcome
+        check(outcome["result"], job.expected)
+        for operation, texts in job.writes.items():
+            requests = [unquote(sent.path) + sent.body.decode() for sent in stage.sent[operation]]
+            assert [text in request for text, request in zip(texts, requests, strict=True)] == [True] * len(texts)
+
+
+def test_an_answer_that_the_cloud_could_not_give_is_noticed():
+    catalog = built_catalog("gcp")
+    output = catalog.operation("compute", "compute.disks.list").output
+    page = {"items": [{"name": "fine", "size": "5", "status": "IDLE", "users": "web"}]}
+    assert list(misfits(page, output, catalog.shapes("compute"), "page")) == [
+        "page.items[] has no size",
+        "page.items[].status cannot be IDLE",
+        "page.items[].users is no list",
+    ]
