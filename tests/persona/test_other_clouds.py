@@ -108,3 +108,12 @@ def test_an_answer_that_the_cloud_could_not_give_is_noticed():
         "page.items[].status cannot be IDLE",
         "page.items[].users is no list",
     ]
+
+
+def test_the_id_of_an_access_key_is_no_secret_where_it_names_the_key():
+    for provider, service, name, parameter in (
+        ("alibaba", "actiontrail", "GetAccessKeyLastUsedProducts", "AccessKey"),
+        ("huawei", "iam", "UpdatePermanentAccessKey", "access_key"),
+    ):
+        catalog = built_catalog(provider)
+        assert not catalog.shapes(service)(catalog.operation(service, name).input).members[parameter].secret
