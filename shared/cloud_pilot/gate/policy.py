@@ -11,7 +11,7 @@ from cloud_pilot.config.model import AccountConfig
 from cloud_pilot.errors import ConfigError, NotFoundError, RefusedError
 from cloud_pilot.spelling import did_you_mean, fold
 
-_IMPLIED_APPROVAL = {"read-only": "all", "read-write": "destructive", "full": "none"}
+IMPLIED_APPROVAL = {"read-only": "all", "read-write": "destructive", "full": "none"}
 _ASK = "Only the operator can change that, in cloud-pilot's configuration."
 
 
@@ -28,7 +28,7 @@ class Policy:
         """Raises if a rule matches no service, operation or region: a misspelt block would block nothing."""
         self.account = account
         self._catalog = catalog
-        self.approval = account.approval or _IMPLIED_APPROVAL[account.mode]
+        self.approval = account.approval or IMPLIED_APPROVAL[account.mode]
         blocked = (*account.blocked_actions, *account.blocked_new_actions)
         self._blocked = _matcher(rule if ":" in rule else f"*:{rule}" for rule in blocked)
         self._regions = _matcher(account.allowed_regions)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cloud_pilot.config.load import Settings
 from cloud_pilot.config.model import Config, Role
-from cloud_pilot.gate.policy import _IMPLIED_APPROVAL
+from cloud_pilot.gate.policy import IMPLIED_APPROVAL
 from cloud_pilot.persona.access import accounts_of, clouds_of
 from cloud_pilot.persona.instructions import account_lines, principles
 from cloud_pilot.persona.shelf import CLOUD_NAMES, guide, guide_title, workflows
@@ -60,7 +60,7 @@ def _safety(config: Config, role: Role | None, cloud: str) -> str:
             {
                 "name": account.label,
                 "mode": account.mode,
-                "approval": account.approval or _IMPLIED_APPROVAL[account.mode],
+                "approval": account.approval or IMPLIED_APPROVAL[account.mode],
                 "dryRunPolicy": account.dry_run_policy,
                 "allowSecrets": account.allow_secrets,
                 "allowedServices": account.allowed_services or "all",
