@@ -90,7 +90,11 @@ def add(pilot: Pilot, options: Namespace) -> Result:
     host = edited(host, {"host_key": _host_key(pilot, options, host, ask=has_person())})
     if host.host_key and not credential:
         credential = credential_of(options, ask=has_person())
-    return _saved(pilot, editor, editor.add(host, credential), test=has_person())
+    was_on = has_hosts(pilot.settings)
+    result = _saved(pilot, editor, editor.add(host, credential), test=has_person())
+    if has_hosts(pilot.settings) and not was_on:
+        result["warnings"].append("This is the first host. Restart your MCP client, so that it lists the host tools.")
+    return result
 
 
 @_command(_host_text)

@@ -11,7 +11,7 @@ _LISTS = (
 )
 _SWITCHES = (
     ("docker", "let agents list containers and read their logs"),
-    ("sudo", "use sudo, which must ask for no password"),
+    ("sudo", "restart services with sudo, which must ask for no password"),
     ("auto-approve-reads", "run reads at once; writes always wait for approval"),
 )
 

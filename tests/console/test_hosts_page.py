@@ -53,12 +53,13 @@ def test_a_person_adds_pins_tests_edits_and_removes_a_host(open_console, visit, 
     press("Hosts", "link")
     press("Add a host", "link")
     typed = {"Alias": "web", "Address": server.address, "Port": str(server.port), "User": server.user}
-    for label, text in (typed | {"Description": MARKUP, "Log folders": f"{server.logs}\nlogs"}).items():
+    for label, text in (typed | {"Description": MARKUP, "Log roots": f"{server.logs}\nlogs"}).items():
         page.get_by_label(label, exact=True).fill(text)
     press("Save")
     expect(page.get_by_role("alert")).to_contain_text("absolute paths")
+    expect(page.get_by_label("Log roots")).to_have_value(f"{server.logs}\nlogs")
     look("form", page, phone)
-    page.get_by_label("Log folders").fill(f"{server.logs}\n")
+    page.get_by_label("Log roots").fill(f"{server.logs}\n")
     press("Save")
     press("Fetch its fingerprint")
     expect(page.locator("main")).to_contain_text(server.fingerprint)

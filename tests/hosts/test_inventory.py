@@ -1,5 +1,6 @@
 """The catalog of hosts, as an operator keeps it at the command line."""
 
+import io
 import json
 import os
 import pty
@@ -149,7 +150,7 @@ def test_a_credential_never_follows_a_host_to_another_address_port_user_or_key(h
     assert "later cloud-pilot" in hosts("show", "later")["error"]["message"]
 
 
-def test_without_a_person_a_key_is_pinned_only_if_it_is_the_one_given(hosts, server, tmp_path):
+def test_without_a_person_a_key_is_pinned_only_if_it_is_the_one_given(hosts, server, tmp_path, monkeypatch):
     add = "add", "web", server.address, "--user", server.user, "--port", server.port
     (key := tmp_path / "key").write_text(server.private_key)
     assert code(hosts(*add, "--key-file", key)) == "not_pinned"
@@ -158,7 +159,8 @@ def test_without_a_person_a_key_is_pinned_only_if_it_is_the_one_given(hosts, ser
     assert "hosts pin web" in hosts(*add)["warnings"][0]
     assert [code(hosts(verb, "web")) for verb in ("pin", "credential")] == ["invalid_input", "not_pinned"]
     assert hosts("pin", "web", "--fingerprint", server.fingerprint)["result"]["hostKey"] == server.host_key
-    held = hosts("credential", "web", "--key-file", key)["result"]["credential"]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(key.read_bytes())))
+    held = hosts("credential", "web", "--key-file", "-")["result"]["credential"]
     assert held["fingerprint"] == asyncssh.import_private_key(server.private_key).get_fingerprint()
     assert hosts("test", "web")["result"]["user"] == server.user
     assert hosts("credential", "web", "--forget")["result"]["credential"] is None
@@ -178,7 +180,7 @@ def test_bad_input_is_refused_by_name_and_is_not_repeated(hosts, web, server, tm
         (("edit", "web", "--port", 0), "port must"),
         (("edit", "web", "--service", "a b"), "services must"),
         (("edit", "web", "--description", "a\nb"), "one line"),
-        *((("edit", "web", "--allow-path", path), "allowedPaths must") for path in ("/", "etc", "/a/../b", "/a/*")),
+        *((("edit", "web", "--allow-path", path), "allowed paths must") for path in ("/", "etc", "/a/../b", "/a/*")),
         (("edit", "web"), "Say what to change"),
         (("pin", "web", "--host-key", f"{OTHER_KEY}\n{server.host_key}"), "exactly one"),
         (("pin", "web", "--host-key", f"@{large}"), "over 16 KB"),

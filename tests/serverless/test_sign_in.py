@@ -7,6 +7,7 @@ import os
 from contextlib import closing
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import asyncssh
 import httpx2
 import pytest
 
@@ -14,6 +15,7 @@ from tests.harness.agent import ok, refused
 from tests.harness.issuer import CLIENT
 from tests.harness.processes import eventually
 from tests.harness.scripts import delete_bucket
+from tests.harness.sshd import sshd
 from tests.harness.stack.deployment import Deployment
 from tests.harness.wire import Wire
 from tests.serverless.clients import signed_in
@@ -26,7 +28,9 @@ VERIFIER = "a-verifier-" * 5
 @pytest.fixture(scope="module")
 def team(cloud, bundles, pool):
     with Deployment(cloud, pool=pool, Stage="team", AllowWrites="true") as deployment:
-        deployment.configure({"providers": [{"type": "aws", "mode": "read-write"}]})
+        approver = {"mode": "read-write", "approver": True, "hosts": ["*"], "editHosts": True}
+        hosts = {"hosts": {"enabled": True}, "roles": {"approver": approver}}
+        deployment.configure({"providers": [{"type": "aws", "mode": "read-write"}], **hosts})
         deployment.functions["edge"].spread = 2
         deployment.url = deployment.ref("Api", "ApiEndpoint")
         yield deployment
@@ -112,6 +116,30 @@ def test_every_page_of_the_console_opens_with_the_edges_rights(team, provider, v
     with page.expect_navigation() as verified:
         page.click("form[action$=verify] button")
     assert verified.value.status == 200
+
+
+def test_a_host_is_set_up_in_the_console_and_the_execute_function_logs_in(team, cloud, provider, visit):
+    page = visit(f"{team.url}/console/new-host")
+    provider.log_in(page, "ana")
+    page.wait_for_url(f"{team.url}/console/new-host")
+    with sshd() as server:
+        for name, text in {"alias": "web", "address": server.address, "port": server.port, "user": server.user}.items():
+            page.fill(f"#{name}", str(text))
+        page.get_by_role("button", name="Save").click()
+        page.click("button[value=fetch]")
+        page.get_by_role("button", name="It matches").click()
+        key = asyncssh.import_private_key(server.private_key)
+        page.fill(
+            "[name=key]", key.export_private_key(passphrase="dummy-phrase", rounds=1, ignore_few_rounds=True).decode()
+        )
+        page.fill("[name=passphrase]", "dummy-phrase")
+        page.click("button[value=key]")
+        page.click("button[value=test]")
+        assert "Logged in as pilot" in page.get_by_text("Logged in").inner_text()
+    assert "dummy-phrase" not in "".join(function.log() for function in team.functions.values())
+    page.get_by_text("Remove this host").click()
+    page.click("button[value=remove]")
+    page.wait_for_url("**/console/hosts?done=remove")
 
 
 def test_doctor_follows_the_sign_in_as_far_as_the_pool(team, pool, cli):

@@ -29,6 +29,8 @@ def credential_in(form: Mapping[str, str]) -> Credential:
 
 def typed(form: Mapping[str, str], host: Host | None) -> dict[str, Any]:
     """What the form starts with: what was just sent, else the host as it is."""
-    values: Mapping[str, Any] = form or (vars(host) if host else {"port": 22})
+    # A browser sends lines with CRLF, and a page would spell the CR out.
+    sent = {name: tuple(text.splitlines()) for name, text in form.items()}
+    values: Mapping[str, Any] = sent or (vars(host) if host else {"port": 22})
     found = {name: values.get(name, "") for name in ("alias", "port", *_TEXTS, *LISTS, *SWITCHES)}
     return {name: "\n".join(value) if isinstance(value, tuple) else value for name, value in found.items()}

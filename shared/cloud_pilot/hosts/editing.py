@@ -181,4 +181,4 @@ def _checked(fields: Mapping[str, Any]) -> Host:
     try:
         return Host(**fields)
     except ValueError as error:
-        raise InputError(f"{error}.") from None
+        raise InputError(f"The {error}.") from None

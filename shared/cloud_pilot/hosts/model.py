@@ -69,14 +69,14 @@ class Host:
             len(self.description) <= 500 and not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", self.description),
             "description must be one line of up to 500 characters",
         )
-        lists = {"services": self.services, "logRoots": self.log_roots, "allowedPaths": self.allowed_paths}
+        lists = {"services": self.services, "log roots": self.log_roots, "allowed paths": self.allowed_paths}
         for key, items in lists.items():
-            require(len(items) <= MAX_ITEMS, f"{key} takes at most {MAX_ITEMS} entries")
+            require(len(items) <= MAX_ITEMS, f"{key} take at most {MAX_ITEMS} entries")
         require(all(map(_SERVICE.fullmatch, self.services)), "services must be systemd units' names, such as nginx")
-        for key in ("logRoots", "allowedPaths"):
+        for key in ("log roots", "allowed paths"):
             require(
                 all(map(_is_path, lists[key])),
-                f"{key} must be absolute paths below /, such as /var/log/nginx, with no .., wildcard or final slash",
+                f"{key} must be absolute paths below /, such as /var/log/nginx, with no .. or wildcard",
             )
 
     @property
