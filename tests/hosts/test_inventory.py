@@ -233,7 +233,14 @@ def test_secrets_manager_holds_it_encrypted_and_no_agent_reads_it(connect, hosts
     assert not [sent for sent in wire.sent if server.password.encode() in sent.body]
     for name in (secret["Name"], secret["ARN"]):
         asked = agent.query(service="secretsmanager", action="GetSecretValue", params={"SecretId": name})
-        assert server.password not in json.dumps(asked)
+        assert code(asked) == "own_resource"
+        assert (
+            code(agent.execute(service="secretsmanager", action="DeleteSecret", params={"SecretId": name}))
+            == "own_resource"
+        )
+    by_filter = {"Filters": [{"Key": "name", "Values": ["cloud"]}]}
+    swept = agent.query(service="secretsmanager", action="BatchGetSecretValue", params=by_filter)
+    assert server.password not in json.dumps(swept)
     hosts("remove", "web")
     assert aws("secretsmanager").list_secrets(IncludePlannedDeletion=True)["SecretList"] == []
 
