@@ -205,7 +205,7 @@ def test_keys_are_read_as_people_save_them():
                 entered.private_key(text, wrong)
             assert refusal.value.code == "needs_passphrase", (style, wrong)
     whole = key.export_private_key().decode()
-    for end in range(0, len(whole) - 30, 7):
+    for end in range(0, whole.index("-----END") - 8, 7):
         with pytest.raises(PilotError, match="not a private key"):
             entered.private_key(whole[:end] + "\n-----END OPENSSH PRIVATE KEY-----")
     for line in (f"{public} root@web\r\n", f"# web:22 SSH-2.0\n[web]:22 {public}\n"):

@@ -36,18 +36,26 @@ def private_key(text: str, passphrase: str = "") -> Credential:
     """Raises with the code `needs_passphrase` if that is missing or wrong. The passphrase is not kept."""
     tidied = "\n".join(line.strip() for line in text.lstrip("\ufeff").splitlines()).strip() + "\n"
     try:
-        key = asyncssh.import_private_key(tidied.encode(), passphrase or None)
+        key = asyncssh.import_private_key(tidied.encode())
     except _UNREADABLE as error:
-        if re.search("passphrase|decrypt", str(error), re.IGNORECASE):
-            problem = "The passphrase does not open the key." if passphrase else "The key has a passphrase."
-            raise InputError(f"{problem} Enter its passphrase.", code="needs_passphrase") from None
-        raise InputError(
-            "That is not a private key in OpenSSH or PEM format. Give the whole file, and not the one that ends in "
-            ".pub. Export a PuTTY key as OpenSSH first."
-        ) from None
+        if "passphrase" not in str(error).lower():
+            raise InputError(
+                "That is not a private key in OpenSSH or PEM format. Give the whole file, and not the one that ends in "
+                ".pub. Export a PuTTY key as OpenSSH first."
+            ) from None
+        key = _unlocked(tidied, passphrase)
     if key.get_algorithm().startswith(("sk-", "ssh-dss")):
         raise InputError("A DSA key or one on a hardware token cannot be used. Make one with `ssh-keygen -t ed25519`.")
     return Credential("key", key.export_private_key("openssh").decode())
+
+
+def _unlocked(text: str, passphrase: str) -> asyncssh.SSHKey:
+    # A wrong passphrase can fail in any way, since it may decrypt a PEM key to noise.
+    try:
+        return asyncssh.import_private_key(text.encode(), passphrase or None)
+    except _UNREADABLE:
+        problem = "The passphrase does not open the key." if passphrase else "The key has a passphrase."
+        raise InputError(f"{problem} Enter its passphrase.", code="needs_passphrase") from None
 
 
 def public_half(credential: Credential) -> str:
