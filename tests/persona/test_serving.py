@@ -40,7 +40,7 @@ ASKED = {
     "aws best practices": "aws",
     "why is azure so expensive": "bill azure",
 }
-UNRELATED = ["create a volume", "ec2:CreateVpc", "rotate an access key", "allocate a public ip", "set up a budget"]
+UNRELATED = ["create a volume", "ec2:CreateVpc", "rotate an access key", "allocate a public ip", "alert at $500"]
 
 
 def uris(agent):
@@ -90,6 +90,7 @@ def test_search_offers_the_right_guide_and_leaves_its_hits_alone(connect):
     assert {query: offers(agent, query) for query in ASKED} == {query: [f"guide:{to}"] for query, to in ASKED.items()}
     assert [query for query in UNRELATED if offers(agent, query)] == []
     assert offers(agent, "idle volumes", service="ec2") == []
+    assert offers(agent, "idle volumes", limit=50) == ["guide:idle-volumes"]
     assert all(agent.search(query=query)["results"] == plain.search(query=query)["results"] for query in ASKED)
     assert "Did you mean bill?" in agent.search(query="guide:bil")["error"]["message"]
     assert {refused(agent.search(query=query)) for query in ("guide:../texts", "guide:bill ../..")} == {"not_found"}

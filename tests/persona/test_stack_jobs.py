@@ -16,6 +16,12 @@ STACK = """variable "environment" {}
 resource "terraform_data" "app" { input = "${var.environment} v1" }
 output "running" { value = terraform_data.app.output }
 """
+QUICK_IMPORT = """import {
+  to = terraform_data.old
+  id = "old"
+}
+resource "terraform_data" "old" {}
+"""
 
 
 def test_a_stack_is_promoted_checked_for_drift_and_rolled_back(start):  # noqa: F811
@@ -56,6 +62,8 @@ def test_a_vpc_is_adopted_unchanged_and_the_auditor_sees_who_approved(start, aws
     plan, apply, history = calls(agent, "adopt")
     planned = plan({"account": "aws", "hcl": found["hcl"]})
     assert [planned["plan"][key] for key in ("import", "add", "change", "destroy")] == [3, 0, 0, 0], planned
+    # Applying would start the provider again, so approval is shown on an import that is quick.
+    planned = plan({"account": "aws", "hcl": QUICK_IMPORT})
     asked = apply({"plan id": planned["id"]})
     assert asked["status"] == "needs_approval"
     Pilot(load()).parts.approval.approve(asked["id"], "local:ana")
