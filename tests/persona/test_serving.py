@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from typing import get_args
 
 import mcp_types as types
@@ -175,6 +177,21 @@ def test_instructions_name_only_tools_that_are_listed(connect, monkeypatch):
     assert re.findall(r"\b\w+_\b", text) == ["host_", "terraform_"]
     assert {tool.name.partition("_")[0] for tool in agent.tools()} >= {"host", "terraform"}
     assert len(text.encode()) < 2000
+
+
+def test_a_server_reads_only_its_instructions_until_more_is_asked_for(configure):
+    configure()
+    program = """
+import sys
+sys.addaudithook(lambda event, args: event == "open" and print(args[0]))
+from cloud_pilot.config.load import load
+from cloud_pilot.pilot import Pilot
+from mcp_edge.server import build_server
+build_server(Pilot(load()), None)
+"""
+    opened = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout
+    read = set(re.findall(r"cloud_pilot/persona/(?:__pycache__/)?(\w+)", opened))
+    assert read == {"__init__", "access", "instructions", "instruction_lines", "texts"}
 
 
 @pytest.mark.slow
