@@ -2,7 +2,7 @@
 
 import sys
 
-from bench import calls, changes, clouds, console, doctor, hcp, searching, serverless, tofu
+from bench import calls, changes, clouds, console, doctor, hcp, hosts, searching, serverless, tofu
 from bench.rig import rig
 
 MEASURES = [
@@ -14,6 +14,7 @@ MEASURES = [
     calls.start,
     changes.one_write,
     changes.large_change,
+    hosts.host_reads,
     searching.search,
     doctor.doctor,
     console.pages,

@@ -48,6 +48,9 @@ class Stdio(Connection):
     def resident_mb(self) -> float:
         return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self._pid)])) / 1024
 
+    def peak_mb(self) -> float:
+        return int(Path(f"/proc/{self._pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
 
 class Http(Connection):
     def __init__(self, port: int, token: str = "") -> None:
