@@ -25,7 +25,8 @@ def exposed(*found):
 
 
 def risen(service):
-    return {"services": [{"service": service, "currency": "USD", "before": 10, "after": 25.5, "rise": 15.5}]}
+    line = {"service": service, "currency": "USD", "before": 10, "after": 25.5, "rise": 15.5}
+    return {"after": f"{LAST_MONTH:%Y-%m}", "days": [MONTH_BEFORE.day, LAST_MONTH.day], "services": [line]}
 
 
 def tidied(*kept):

@@ -100,7 +100,11 @@ def jobs():
                     resource("Compute/x", "web", power if "statusOnly" in sent.query else machine, location="eastus")
                 )
             },
-            {"instances": [{"group": "main", "name": "web", "region": "eastus", "type": "Standard_B1s", "state": "running"}]},
+            {
+                "instances": [
+                    {"group": "main", "name": "web", "region": "eastus", "type": "Standard_B1s", "state": "running"}
+                ]
+            },
         ),
         "leaked-key": Job(
             {

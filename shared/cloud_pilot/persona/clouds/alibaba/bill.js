@@ -10,4 +10,4 @@ for (const [side, BillingCycle] of Object.entries({before, after}))
     for (const item of data.Data?.Items?.Item ?? []) add(account, `${item.ProductCode} ${item.Item}`, item.Currency, side, item.PretaxAmount);
 const cents = amount => Math.round(amount * 100) / 100;
 const services = Object.values(lines).map(l => ({...l, before: cents(l.before), after: cents(l.after), rise: cents(l.after - l.before)}));
-return {before, after, unchecked, services: services.sort((a, b) => b.rise - a.rise)};
+return {before, after, days: [1, 0].map(back => (month(back - 1) - month(back)) / 864e5), unchecked, services: services.sort((a, b) => b.rise - a.rise)};
