@@ -80,7 +80,8 @@ class Rig:
         urllib.request.urlopen(urllib.request.Request(f"{self.moto}/moto-api/reset", method="POST")).close()
 
     def command(self, *arguments: str) -> None:
-        subprocess.run([CLOUD_PILOT, *arguments], env=self.env(), check=True, capture_output=True)
+        env = {**self.env(), "CLOUD_PILOT_UNATTENDED": "1"}
+        subprocess.run([CLOUD_PILOT, *arguments], env=env, check=True, capture_output=True)
 
 
 @contextmanager

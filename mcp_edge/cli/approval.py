@@ -21,13 +21,13 @@ from cloud_pilot.tools.standing import standing
 from mcp_edge.cli import display
 from mcp_edge.cli.change_text import call_line, diff_lines, impact_lines, summary_lines
 from mcp_edge.cli.settings import settings_of
-from mcp_edge.cli.terminal import local_caller, say
+from mcp_edge.cli.terminal import has_person, local_caller, say
 
 _DEPLOYMENTS_TURN_SECONDS = 60
 
 
 def require_person(action: str) -> None:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not has_person():
         raise RefusedError(f"Only a person can {action}. Run this command yourself, on a terminal.", code="no_terminal")
 
 

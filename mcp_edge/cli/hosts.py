@@ -1,5 +1,6 @@
 """cloud-pilot hosts: the operator's commands for the catalog of hosts."""
 
+import os
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import closing
@@ -8,7 +9,7 @@ from typing import Any
 
 from cloud_pilot import host_health
 from cloud_pilot.caller import Caller
-from cloud_pilot.errors import InputError, PilotError
+from cloud_pilot.errors import InputError, PilotError, RefusedError
 from cloud_pilot.hosts.editing import LISTS, SWITCHES, Editor, edited, new_host, require_pinned, shown
 from cloud_pilot.hosts.model import Host
 from cloud_pilot.pilot import Pilot
@@ -16,9 +17,9 @@ from cloud_pilot.tools.envelope import Result
 from cloud_pilot.toolsets import has_hosts
 from mcp_edge.cli import display
 from mcp_edge.cli.approval import principal_of
-from mcp_edge.cli.hosts_asking import credential_of, has_person, host_key_of
+from mcp_edge.cli.hosts_asking import confirm_change, credential_of, host_key_of
 from mcp_edge.cli.settings import settings_of
-from mcp_edge.cli.terminal import local_caller, say, table
+from mcp_edge.cli.terminal import has_person, local_caller, say, table
 
 _FIELDS = ("address", "user", "port", "description", *LISTS, *SWITCHES)
 
@@ -80,11 +81,11 @@ def _logged_in(test: dict[str, Any]) -> str:
 
 @_command(_host_text)
 def add(pilot: Pilot, options: Namespace) -> Result:
+    editor = _editor(pilot, options)
     user, _, address = options.target.rpartition("@")
     if bool(user) == bool(options.user):
         raise InputError("Give the user once: as USER@ADDRESS, or with --user.")
     host = new_host(options.alias, {"user": user, **_given(options), "address": address})
-    editor = _editor(pilot)
     editor.check_new(host.alias)
     credential = credential_of(options, ask=False)
     host = edited(host, {"host_key": _host_key(pilot, options, host, ask=has_person())})
@@ -93,25 +94,27 @@ def add(pilot: Pilot, options: Namespace) -> Result:
     was_on = has_hosts(pilot.settings)
     result = _saved(pilot, editor, editor.add(host, credential), test=has_person())
     if has_hosts(pilot.settings) and not was_on:
-        result["warnings"].append("This is the first host. Restart your MCP client, so that it lists the host tools.")
+        result["warnings"].append(
+            "This is the first host. Restart your MCP client, or the HTTP server, to list its tools."
+        )
     return result
 
 
 @_command(_host_text)
 def edit(pilot: Pilot, options: Namespace) -> Result:
+    editor = _editor(pilot, options)
     seen, fields = pilot.parts.inventory.get(options.alias), _given(options)
     credential = credential_of(options, ask=False)
     if key := _host_key(pilot, options, edited(seen, fields), ask=False):
         fields["host_key"] = key
     if not (fields or credential):
         raise InputError("Say what to change. `cloud-pilot hosts edit --help` lists the options.")
-    editor = _editor(pilot)
     return _saved(pilot, editor, editor.edit(seen, fields, credential))
 
 
 @_command(_host_text)
 def pin(pilot: Pilot, options: Namespace) -> Result:
-    seen, editor = pilot.parts.inventory.get(options.alias), _editor(pilot)
+    seen, editor = pilot.parts.inventory.get(options.alias), _editor(pilot, options)
     if not (key := _host_key(pilot, options, seen, ask=has_person())):
         raise InputError("There is no terminal at which to confirm a key. Give --fingerprint or --host-key.")
     return _saved(pilot, editor, editor.edit(seen, {"host_key": key}))
@@ -119,7 +122,7 @@ def pin(pilot: Pilot, options: Namespace) -> Result:
 
 @_command(_host_text)
 def credential(pilot: Pilot, options: Namespace) -> Result:
-    seen, editor = pilot.parts.inventory.get(options.alias), _editor(pilot)
+    seen, editor = pilot.parts.inventory.get(options.alias), _editor(pilot, options)
     if options.forget:
         return _saved(pilot, editor, editor.forget_credential(seen))
     require_pinned(seen)
@@ -146,7 +149,7 @@ def test(pilot: Pilot, options: Namespace) -> Result:
 
 @_command(lambda result: say(f"Removed {result['result']['removed']}."))
 def remove(pilot: Pilot, options: Namespace) -> Result:
-    seen, editor = pilot.parts.inventory.get(options.alias), _editor(pilot)
+    seen, editor = pilot.parts.inventory.get(options.alias), _editor(pilot, options)
     editor.remove(seen)
     return {"result": {"removed": seen.alias}, "warnings": editor.warnings}
 
@@ -155,8 +158,16 @@ def _given(options: Namespace) -> dict[str, Any]:
     return {name: value for name in _FIELDS if (value := getattr(options, name, None)) is not None}
 
 
-def _editor(pilot: Pilot) -> Editor:
-    return pilot.parts.host_editor(local_caller(), principal_of(pilot))
+def _editor(pilot: Pilot, options: Namespace) -> Editor:
+    """No option or config key lifts the question, since an agent that may run `cloud-pilot` can pass its own."""
+    is_unattended = os.environ.get("CLOUD_PILOT_UNATTENDED") == "1" and not options.env_file
+    if not (is_unattended or has_person()):
+        raise RefusedError(
+            "Only a person can change the catalog of hosts. Run this command yourself, on a terminal, or use the "
+            "console. An agent's command is `cloud-pilot host`. For your own scripts, see docs/host-setup.md.",
+            code="no_terminal",
+        )
+    return pilot.parts.host_editor(local_caller(), principal_of(pilot), None if is_unattended else confirm_change)
 
 
 def _host_key(pilot: Pilot, options: Namespace, host: Host, *, ask: bool) -> str:

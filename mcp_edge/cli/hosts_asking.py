@@ -1,19 +1,25 @@
-"""Gets a host's key and its credential from the options, or else from the person at the terminal."""
+"""Asks the person at the terminal: for a yes, and for a host's key and credential that the options do not give."""
 
+import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from getpass import getpass
 from pathlib import Path
+from typing import Any
 
 from cloud_pilot.errors import InputError, RefusedError
 from cloud_pilot.hosts import entered
 from cloud_pilot.hosts.model import FINGERPRINT_COMMAND, Credential, Host, fingerprint_of
-from mcp_edge.cli.terminal import say
+from mcp_edge.cli.terminal import has_person, say
 
 
-def has_person() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
+def confirm_change(facts: dict[str, Any]) -> None:
+    """A terminal alone proves nothing, since some agents run their commands on one."""
+    sides = [facts[side] for side in ("before", "after") if side in facts]
+    lines = [f"  {key}: {' -> '.join(json.dumps(side[key], ensure_ascii=False) for side in sides)}" for key in sides[0]]
+    say("\n".join([f"{facts['operation']} {facts['account']}", *lines]), aside=True)
+    _require_yes("Do this?", "The change")
 
 
 def host_key_of(options: Namespace, host: Host, offered: Callable[[Host], str], *, ask: bool) -> str:
@@ -59,8 +65,12 @@ def _confirm(host: Host, key: str) -> None:
         lines += [f"It is NOT the pinned key, {host.fingerprint}.", "If you pin it, the stored credential is deleted."]
     lines += ["Compare it with what this prints on the host itself:", f"  {FINGERPRINT_COMMAND}"]
     say("\n".join(lines), aside=True)
-    if _answer("Is it among them? [y/N] ").lower() not in ("y", "yes"):
-        raise RefusedError("The key was not confirmed, and nothing was saved.", code="not_confirmed")
+    _require_yes("Is it among them?", "The key")
+
+
+def _require_yes(question: str, subject: str) -> None:
+    if _answer(f"{question} [y/N] ").lower() not in ("y", "yes"):
+        raise RefusedError(f"{subject} was not confirmed, and nothing was saved.", code="not_confirmed")
 
 
 def _key(text: str, passphrase_file: str | None) -> Credential:

@@ -17,7 +17,7 @@ _SWITCHES = (
 
 
 def add_hosts(commands: Any, command: Callable[..., ArgumentParser]) -> None:
-    actions = commands.add_parser("hosts", help="keep the catalog of Linux hosts").add_subparsers(
+    actions = commands.add_parser("hosts", help="keep the catalog of Linux hosts, as the operator").add_subparsers(
         metavar="ACTION", required=True
     )
 

@@ -19,6 +19,10 @@ def local_caller() -> str:
         return f"local:{os.getuid()}"
 
 
+def has_person() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
 def say(text: str = "", *, aside: bool = False) -> None:
     """An aside goes to standard error, so that standard output holds only the answer."""
     stream = sys.stderr if aside else sys.stdout

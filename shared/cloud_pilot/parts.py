@@ -192,7 +192,9 @@ class Parts:
         gate = HostGate(self.gate, self.inventory, self.host_credentials)
         return HostCalling(gate, self.ledger, self.approval, self._config.changes, self.watch)
 
-    def host_editor(self, person: str, principal: str = "") -> Editor:
+    def host_editor(
+        self, person: str, principal: str = "", confirm: Callable[[dict[str, Any]], None] | None = None
+    ) -> Editor:
         """`principal` is the identity with which the person reached a deployment."""
         from cloud_pilot.hosts.editing import Editor
 
@@ -200,7 +202,7 @@ class Parts:
             self.audit.record("inventory", person, {**facts, "principal": principal or None}, durable=True)
 
         in_use = self._settings.home / IN_USE if self._config.store.type == "embedded" else None
-        return Editor(self.stores.records, lambda: self.host_credentials, record, person, in_use)
+        return Editor(self.stores.records, lambda: self.host_credentials, record, person, in_use, confirm)
 
     @_Part
     def forwarding(self) -> Forwarding:

@@ -61,6 +61,7 @@ def test_a_person_adds_pins_tests_edits_and_removes_a_host(open_console, visit, 
     look("form", page, phone)
     page.get_by_label("Log roots").fill(f"{server.logs}\n")
     press("Save")
+    expect(page.get_by_role("status")).to_contain_text("first host: restart")
     press("Fetch its fingerprint")
     expect(page.locator("main")).to_contain_text(server.fingerprint)
     look("confirm", page)

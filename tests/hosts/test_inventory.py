@@ -4,8 +4,11 @@ import io
 import json
 import os
 import pty
+import re
 import subprocess
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import asyncssh
 import pytest
@@ -16,15 +19,17 @@ from cloud_pilot.config.load import load
 from cloud_pilot.deployment import Deployment
 from cloud_pilot.errors import PilotError
 from cloud_pilot.hosts import entered
-from cloud_pilot.hosts.editing import new_host
-from cloud_pilot.hosts.inventory import GROUP, stored
+from cloud_pilot.hosts.editing import Editor, new_host
+from cloud_pilot.hosts.inventory import GROUP, Inventory, stored
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.toolsets import has_hosts
 from mcp_edge.cli.main import main
 from tests.harness.processes import CLOUD_PILOT
 from tests.harness.sshd import sshd
-from tests.harness.state_servers import SECRET, vault_server
+from tests.harness.state_servers import vault_server
 
+SETUP = Path(__file__).parents[2] / "docs/host-setup.md"
+UNATTENDED = "CLOUD_PILOT_UNATTENDED"
 PASSPHRASE = "dummy passphrase 0123"
 OTHER_KEY = asyncssh.generate_private_key("ssh-ed25519").export_public_key().decode().strip()
 # Few rounds, because the usual sixteen take a fifth of a second each time.
@@ -39,8 +44,9 @@ def server():
 
 
 @pytest.fixture
-def hosts(home, capfd):
-    """Runs `cloud-pilot hosts ... --json`, and keeps all that it printed."""
+def hosts(home, capfd, monkeypatch):
+    """Runs `cloud-pilot hosts ... --json` as an operator's script does, and keeps all that it printed."""
+    monkeypatch.setenv(UNATTENDED, "1")
 
     def run(*arguments):
         main(["hosts", *map(str, arguments), "--json"])
@@ -71,7 +77,7 @@ def kept(home):
 def test_on_a_terminal_one_command_pins_asks_for_the_key_and_logs_in(home, server, tmp_path):
     locked = asyncssh.import_private_key(server.private_key).export_private_key(**LOCKED)
     (file := tmp_path / "key").write_bytes(b"\xef\xbb\xbf" + locked.replace(b"\n", b"\r\n"))
-    answers = [("[y/N]", "y"), ("[K/p]", ""), ("key file:", file), ("Passphrase:", PASSPHRASE)]
+    answers = [("[y/N]", "y"), ("[K/p]", ""), ("key file:", file), ("Passphrase:", PASSPHRASE), ("Do this?", "y")]
     ours, theirs = pty.openpty()
     command = [CLOUD_PILOT, "hosts", "add", "web", f"{server.user}@{server.address}", "--port", str(server.port)]
     screen = ""
@@ -90,6 +96,83 @@ def test_on_a_terminal_one_command_pins_asks_for_the_key_and_logs_in(home, serve
     assert "Logged in to web as pilot" in screen
     assert PASSPHRASE not in screen + kept(home)
     assert server.private_key.splitlines()[2] not in screen + kept(home)
+
+
+def test_without_a_yes_on_a_terminal_nothing_changes(home, hosts, web, server, tmp_path, monkeypatch):
+    before = web()["result"]
+    monkeypatch.delenv(UNATTENDED)
+    (variables := tmp_path / "variables").write_text(f"{UNATTENDED}=1\n")
+    password = "--password-file", tmp_path / "password"
+    changes = (
+        ("add", "db", f"{server.user}@{server.address}", "--host-key", OTHER_KEY, *password),
+        ("edit", "web", "--allow-path", "/etc", "--auto-approve-reads"),
+        ("pin", "web", "--host-key", OTHER_KEY),
+        ("credential", "web", *password),
+        ("credential", "web", "--forget"),
+        ("remove", "web"),
+    )
+    for change in changes:
+        assert code(hosts(*change)) == "no_terminal", change
+    assert hosts("test", "web")["status"] == "ok"
+    assert code(hosts(*changes[1], "--env-file", variables)) == "no_terminal"
+    monkeypatch.delenv(UNATTENDED)
+
+    # Some agents run their commands on a terminal, at which they type nothing.
+    monkeypatch.setattr("mcp_edge.cli.hosts.has_person", lambda: True)
+    monkeypatch.setattr("sys.stdin", io.StringIO())
+    for change in changes:
+        assert code(hosts(*change)) == "not_confirmed", change
+    assert 'allowedPaths: [] -> ["/etc"]' in hosts.printed
+    assert (hosts("list")["results"], len(list((home / "host-credentials").iterdir()))) == ([before], 1)
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n"))
+    assert hosts(*changes[1])["result"]["allowedPaths"] == ["/etc"]
+
+
+@pytest.mark.parametrize("store", ["embedded", "aws"])
+def test_of_two_racing_changes_the_later_is_refused_and_leaves_no_secret(store, home, server, request):
+    parts = Pilot(load()).parts
+    records = parts.stores.records if store == "embedded" else Pilot(deployed(request)).parts.stores.records
+
+    def editor(meanwhile=lambda facts: None):
+        return Editor(records, lambda: parts.host_credentials, lambda facts: None, "local:test", None, meanwhile)
+
+    seen = editor().add(server.host(), entered.password("first"))
+    for slow in (Editor.remove, partial(Editor.set_credential, credential=entered.password("slow"))):
+        with pytest.raises(PilotError, match="changed meanwhile"):
+            slow(editor(lambda facts, seen=seen: editor().set_credential(seen, entered.password("quick"))), seen)
+        seen = Inventory(records).get("web")
+        assert parts.host_credentials.read(seen).secret == "quick"
+        assert len(list((home / "host-credentials").iterdir())) == 1
+    with pytest.raises(PilotError, match="changed meanwhile"):
+        editor(lambda facts: editor().remove(seen)).edit(seen, {"sudo": True})
+    assert (Inventory(records).list(), list((home / "host-credentials").iterdir())) == ([], [])
+    assert editor().add(server.host()) == Inventory(records).get("web")
+
+
+def deployed(request):
+    request.getfixturevalue("stand_in")
+    return Deployment().settings()
+
+
+def test_a_running_server_follows_each_change_from_its_next_call(connect, hosts, web, server):
+    web("--allow-path", server.files, "--auto-approve-reads")
+    agent, file = connect(), server.put(server.files / "motd", "hello\n")
+
+    def read():
+        answer = agent.call("host_read_file", host="web", path=str(file))
+        return code(answer) if "error" in answer else answer["status"]
+
+    hosts("add", "spare", f"{server.user}@{server.address}")
+    assert read() == "ok"
+    for change, outcome in (
+        (("edit", "web", "--allow-path", server.logs), "path_not_allowed"),
+        (("edit", "web", "--allow-path", server.files, "--no-auto-approve-reads"), "needs_approval"),
+        (("credential", "web", "--forget"), "credentials"),
+        (("remove", "web"), "not_found"),
+        (("remove", "spare"), "tool_not_allowed"),
+    ):
+        hosts(*change)
+        assert read() == outcome, change
 
 
 def test_a_host_is_added_changed_and_removed_with_a_record_and_no_trace_of_its_password(
@@ -239,16 +322,23 @@ def test_secrets_manager_holds_it_encrypted_and_no_agent_reads_it(connect, hosts
             == "own_resource"
         )
     by_filter = {"Filters": [{"Key": "name", "Values": ["cloud"]}]}
-    swept = agent.query(service="secretsmanager", action="BatchGetSecretValue", params=by_filter)
-    assert server.password not in json.dumps(swept)
+    for params in (by_filter, {"Filters": []}, {}, {"SecretIdList": []}, {"SecretIdList": ["app", secret["ARN"]]}):
+        swept = agent.query(service="secretsmanager", action="BatchGetSecretValue", params=params)
+        assert code(swept) in ("own_resource", "invalid_params"), params
+    named = agent.query(service="secretsmanager", action="BatchGetSecretValue", params={"SecretIdList": ["app"]})
+    assert named["status"] == "ok"
     hosts("remove", "web")
     assert aws("secretsmanager").list_secrets(IncludePlannedDeletion=True)["SecretList"] == []
 
 
 @pytest.mark.slow
-def test_vault_holds_it_and_a_refusal_there_saves_nothing(home, hosts, web):
+def test_vault_holds_it_under_the_documented_policy_and_a_refusal_there_saves_nothing(home, hosts, web):
     with vault_server() as vault:
-        for token, outcome in (("a-wrong-token", "error"), (SECRET, "ok")):
+        policy = re.search(r"```hcl\n(.*?)```", SETUP.read_text(), re.DOTALL)[1]
+        vault.admin("PUT", "sys/policies/acl/hosts", {"policy": policy})
+        vault.admin("POST", "secret/config", {"cas_required": True})
+        vault.admin("POST", "auth/token/create", {"id": "dummy-documented", "policies": ["hosts"]})
+        for token, outcome in (("a-wrong-token", "error"), ("dummy-documented", "ok")):
             login = {"vault": {"address": vault.config["address"], "token": token}}
             (home / "config.yaml").write_text(json.dumps({"hosts": {"credentials": "vault"}, "auth": login}))
             assert (web()["status"], hosts("test", "web")["status"]) == (outcome, outcome)

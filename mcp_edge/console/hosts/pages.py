@@ -89,7 +89,9 @@ def _act(door: Door, visit: Visit, action: str) -> Response:
         host = new_host(form.get("alias", ""), fields_in(form))
         if not has_host(visit.visitor.role, host.alias):
             raise RefusedError("Your role does not have a host of that alias. Choose one that its `hosts` match.")
-        return redirect(f"{_LIST}/{editor(door.principal()).add(host).alias}?done=add")
+        was_on = has_hosts(pilot.settings)
+        editor(door.principal()).add(host)
+        return redirect(f"{_LIST}/{host.alias}?done={'add' if was_on == has_hosts(pilot.settings) else 'first'}")
     host, version = _seen(visit)
     if action == "test":
         return _host(visit, tested=host_health.log_in(pilot, caller, host.alias))

@@ -44,7 +44,7 @@ def touched(config: Config, service: str, params: Any, wiring: Wiring | None = N
     """Such as "the S3 bucket acme-pilot", or None. A table of the same name in another account or region counts."""
     if config.hosts.credentials == "secrets-manager":
         prefix = f"{config.hosts.secret_prefix}/"
-        is_unnamed = operation == "BatchGetSecretValue" and params.get("Filters")
+        is_unnamed = operation == "BatchGetSecretValue" and (params.get("Filters") or not params.get("SecretIdList"))
         if is_unnamed or any(_texts((prefix.lower(),), service, params)):
             return f"the hosts' credentials under {prefix}"
     stores, issuer = _stores(config), _COGNITO_ISSUER.fullmatch(config.http.oauth.issuer)

@@ -1,7 +1,8 @@
 """Changes the catalog of hosts, for a person. No tool leads here."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,6 +19,8 @@ from cloud_pilot.store.ports import Records
 MAX_HOSTS = 1000
 LISTS = ("services", "log_roots", "allowed_paths")
 SWITCHES = ("docker", "sudo", "auto_approve_reads")
+# Further than any two instances' clocks differ.
+_LONG_AGO = -86_400
 
 
 def conflict() -> RefusedError:
@@ -55,13 +58,16 @@ class Editor:
         audit: Callable[[dict[str, Any]], None],
         person: str,
         in_use: Path | None,
+        confirm: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
+        """`confirm` sees each change before the audit log does, and raises to stop the change."""
         self._records = records
         self._inventory = Inventory(records)
         self._credentials = credentials
         self._audit = audit
         self._person = person
         self._in_use = in_use
+        self._confirm = confirm
         self.warnings: list[str] = []
 
     def check_new(self, alias: str) -> None:
@@ -87,9 +93,12 @@ class Editor:
         return self._save("forget-credential", seen, replace(seen, credential=None)) if seen.credential else seen
 
     def remove(self, seen: Host) -> None:
-        self._version(seen)
+        version = self._version(seen)
         self._record("remove", seen, None)
-        self._records.delete(GROUP, seen.alias)
+        with self._failure_audited("remove", seen):
+            # A delete has no condition. A write has, and a record that has expired is gone.
+            if not self._records.put(GROUP, seen.alias, stored(seen), ttl=_LONG_AGO, replaces=version):
+                raise conflict()
         self._discard(seen)
         if self._in_use and not self._records.scan(GROUP, limit=1):
             self._in_use.unlink(missing_ok=True)
@@ -103,21 +112,26 @@ class Editor:
             require_pinned(after)
             after = replace(after, credential=self._attached(credential))
         self._record(action, before, after)
-        try:
+        with self._failure_audited(action, after):
             if credential:
                 self._credentials().keep(after, credential)
             if not self._records.put(GROUP, after.alias, stored(after), ttl=None, replaces=version):
                 if credential:
                     self._discard(after)
                 raise conflict()
-        except PilotError as error:
-            self._audit({**_about(action, after), "outcome": "error", "error": error.as_json()})
-            raise
         if self._in_use:
             self._in_use.touch()
         if before and before.credential != after.credential:
             self._discard(before)
         return after
+
+    @contextmanager
+    def _failure_audited(self, action: str, host: Host) -> Iterator[None]:
+        try:
+            yield
+        except PilotError as error:
+            self._audit({**_about(action, host), "outcome": "error", "error": error.as_json()})
+            raise
 
     def _version(self, seen: Host) -> str:
         current, version = self._inventory.versioned(seen.alias)
@@ -138,7 +152,10 @@ class Editor:
         }
         host = after or before
         assert host
-        self._audit({**_about(action, host), **sides})
+        facts = {**_about(action, host), **sides}
+        if self._confirm:
+            self._confirm(facts)
+        self._audit(facts)
 
     def _discard(self, host: Host) -> None:
         try:

@@ -84,7 +84,9 @@ class VaultSecrets:
         self._mount, self._folder = mount_and_folder(f"{login.secret_path.strip('/')}/hosts")
 
     def create(self, name: str, text: str) -> None:
-        self._request("POST", "data", name, (200,), json.dumps({"data": {"sealed": text}}).encode())
+        # An engine with cas_required takes no write that does not say which version it replaces.
+        body = {"options": {"cas": 0}, "data": {"sealed": text}}
+        self._request("POST", "data", name, (200,), json.dumps(body).encode())
 
     def get(self, name: str) -> str | None:
         status, body = self._request("GET", "data", name, (200, 404))
