@@ -69,7 +69,7 @@ def test_a_filter_is_plain_text_and_cannot_spell_out_what_is_masked(server, tail
     assert tail(path, 9, "érror", ignore_case=False).lines == ()
     assert tail(path, 9, "(a+)+$ -v").lines == ("(a+)+$ -v",)
 
-    def mask(line):
+    def mask(line, above):
         return re.sub("=.*", "=***", line)
 
     assert tail(path, 1, "password=h", mask=mask) == tail(path, 1, "password=x", mask=mask)

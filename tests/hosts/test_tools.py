@@ -9,6 +9,7 @@ import time
 from base64 import b64encode
 from contextlib import closing
 
+import asyncssh
 import httpx2
 import pytest
 from mcp.client.streamable_http import streamable_http_client
@@ -32,6 +33,7 @@ from tests.harness.agent import connected, ok, refused
 from tests.harness.person import approve
 from tests.harness.processes import CLOUD_PILOT, free_port, listening
 from tests.harness.sshd import sshd
+from tests.harness.wire import Wire
 
 WITH_HOSTS = ["hosts", "status", "execute"]
 ROLES = {
@@ -295,8 +297,108 @@ def test_secrets_are_masked_and_neither_a_filter_nor_a_diff_confirms_a_guess(age
     right, wrong = (write(agent, file, f"PASSWORD={guess}-one\n") for guess in ("right", "wrong"))
     assert (right["changes"], right["summary"]) == (wrong["changes"], wrong["summary"])
     assert pilot.parts.ledger.plan(wrong["id"]).views[0]["diff"][3:] == [f"-PASSWORD={MASK}", f"+PASSWORD={MASK}"]
-    sly = pilot.parts.ledger.plan(write(agent, file, 'PASSWORD="a$(echo b)"\n')["id"]).views[0]
-    assert "could hide a command" in sly["impact"]["warnings"][-1]
+
+
+def test_a_mask_hides_no_command_or_path_from_the_approver(agent, server, pilot):
+    file = server.put(server.files / "run.sh", 'OLD_PASSWORD="old secret"\n')
+
+    def shown(content):
+        view = pilot.parts.ledger.plan(write(agent, file, content)["id"]).views[0]
+        assert "old secret" not in json.dumps(view)
+        return "".join(f"{line[1:]}\n" for line in view["diff"][2:] if line[0] == "+"), str(view["impact"]["warnings"])
+
+    for content in (
+        'PASSWORD="a$(echo b)"\n',
+        "API_TOKEN= /opt/other\n",
+        "API_TOKEN= echo$IFS-n\n",
+        "-----BEGIN PRIVATE KEY-----\necho hello\n",
+        "-----BEGIN PRIVATE KEY-----\ndate\n/opt/other\n-----END PRIVATE KEY-----\n",
+    ):
+        added, cautions = shown(content)
+        assert (added, "could be a command" in cautions) == (content, True)
+    assert shown("PASSWORD=Tr0ub4dor!x\n")[0] == f"PASSWORD={MASK}\n"
+    assert shown('TOKEN="$(get db://u:hunter2@h)"\n')[0] == f'TOKEN="$(get db://u:{MASK}@h)"\n'
+    key = server.private_key
+    for content in (key, key.replace("\n", "\r\n  "), json.dumps({"private_key": key})):
+        assert key.splitlines()[2] not in shown(content)[0]
+    for content, caution in (("a\r\n", "carriage returns"), ("date\n#\0", "NUL"), ("a\n" * 2000, "2,004 lines")):
+        assert caution in shown(content)[1]
+
+    asked = write(agent, file, "a\rb \u202e\x1b\n")
+    with serving_console(pilot) as door, httpx2.Client(follow_redirects=True) as person:
+        person.get(door.link())
+        assert "a\\rb \\u202e\\x1b" in person.get(f"{door.origin}/console/changes/{asked['id']}").text
+
+
+def test_no_line_of_a_key_in_a_log_is_shown_however_it_is_picked(agent, server):
+    body = [b64encode(bytes(range(start, start + size))).decode() for start, size in ((0, 48), (48, 48), (96, 20))]
+    key = ["-----BEGIN PRIVATE KEY-----", *body, "-----END PRIVATE KEY-----"]
+    log = server.logs / "a.log"
+
+    def fetch(**arguments):
+        return ok(agent.call("host_fetch_logs", host="web", **arguments))["text"]
+
+    for form in ("{}\n", "Jan 5 09:00:00 web app[7]: {}\r\n", '{{"log":"{}\\n","stream":"stdout"}}\n'):
+        text = "".join(map(form.format, [*key, "- name: DB_PASSWORD", "  value: hunter2", "the end"]))
+        server.program("journalctl", f"cat {server.put(log, text)}")
+        for source in ({"path": str(log)}, {"service": "nginx"}):
+            assert not [line for line in body if line in fetch(**source)]
+            assert ("the end" in fetch(**source), fetch(**source, filter=body[2][:5])) == (True, "")
+    server.put(log, "- name: DB_PASSWORD\n  value: hunter2\n")
+    assert (fetch(path=str(log), lines=1), fetch(path=str(log), filter="hunter")) == (f"  value: {MASK}", "")
+    # The first block that is read starts at the end of the line above.
+    server.put(log, f"{body[1]}\n" + f"{body[2]}\n".ljust((1 << 16) - 3, "."))
+    assert fetch(path=str(log), filter=body[2][:5]) == ""
+
+
+def test_the_webhook_hears_of_a_write_but_not_its_content_and_a_late_ticket_counts(pilot, home, server, stack):
+    receiver = stack.enter_context(closing(Wire("")))
+    receiver.intercept = lambda sent: (200, {}, b"")
+    webhook = {"url": receiver.url, "secret": "whsec_" + "QUJD" * 8}
+    config = json.loads((home / "config.yaml").read_text()) | {"approvals": {"webhook": webhook}}
+    (home / "config.yaml").write_text(json.dumps(config))
+    pilot = stack.enter_context(closing(Pilot(load())))
+    agent = stack.enter_context(connected(build_server(pilot, lambda _: Caller("tester"))))
+    file, content = server.put(server.files / "a", "private\n"), 'TOKEN="private too"\n'
+    asked = write(agent, file, content)
+    assert write(agent, file, content, ticket="OPS-2")["id"] == asked["id"]
+    pilot.run_approved(pilot.parts.approval.approve(asked["id"], "local:ana")[0])
+    ok(agent.status(id=asked["id"], wait=20))
+    events = {event["type"]: event["data"] for event in (json.loads(sent.body) for sent in receiver.sent)}
+    assert events["approval.requested"]["summary"]["groups"][0]["account"] == "host:web"
+    assert (events["change.finished"]["outcome"], events["approval.approved"]["ticket"]) == ("ok", "OPS-2")
+    assert "private" not in json.dumps(events)
+
+
+def test_a_write_whose_outcome_is_unknown_is_undone_only_if_it_took_effect(agent, granted, server):
+    rename = asyncssh.SFTPClient.posix_rename
+    for arrives in (True, False):
+
+        async def dropping(*arguments, arrives=arrives):
+            if arrives:
+                await rename(*arguments)
+            raise asyncssh.ConnectionLost("dropped")
+
+        file = server.put(server.files / "a", "old\n")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(asyncssh.SFTPClient, "posix_rename", dropping)
+            asked = write(agent, file, "new\n")
+            assert refused(granted(asked)) == "outcome_unknown"
+        assert file.read_text() == ("new\n" if arrives else "old\n")
+        undo = agent.execute(undo=asked["id"])
+        assert ok(granted(undo)) if arrives else refused(undo) == "later_change"
+        assert file.read_text() == "old\n"
+
+
+def test_a_restart_that_outlasts_the_call_goes_on_as_a_job(agent, server, pilot, monkeypatch):
+    asked = agent.call("host_restart_service", host="web", service="nginx")
+    server.program("systemctl", '[ "$1" = show ] || sleep 2')
+    with monkeypatch.context() as patch:
+        patch.setattr("mcp_edge.server.ANSWER_SECONDS", 0.5)
+        pilot.parts.approval.approve(asked["id"], "local:ana")
+        assert agent.execute(change=asked["id"])["status"] == "running"
+    ok(agent.status(id=asked["id"], wait=20))
+    assert server.calls().count(["systemctl", "restart", "nginx"]) == 1
 
 
 def test_a_write_is_no_way_to_read_a_host_whose_reads_need_approval(agent, granted, server, pilot):
@@ -408,7 +510,7 @@ def test_a_diff_applied_to_the_old_content_gives_the_new(tmp_path):
         (long, long.replace("\n4500\n", "\nx\n")),
         (long, f"x\n{long}y\n"),
     ):
-        diff = Comparison("f", before.encode(), after.encode(), str, restores=False).for_approver()
+        diff = Comparison("f", before.encode(), after.encode(), str, restores=False).for_approver
         (file := tmp_path / "f").write_bytes(before.encode())
         patch = "".join(f"{line}\n" for line in diff).encode()
         subprocess.run(["git", "apply", "-p0", "--whitespace=nowarn"], input=patch, cwd=tmp_path, check=True)

@@ -1,5 +1,6 @@
 """What a call to a host would do, as its approver and its requester are shown it."""
 
+import re
 from hashlib import sha256
 from typing import Any
 
@@ -11,6 +12,8 @@ from cloud_pilot.gate.hosts import Passed
 from cloud_pilot.gate.masking import mask_text
 
 _NO_DIFF = "Only the approver sees the diff, because it would show the file, and reads of this host need approval."
+_UNSEEN = re.compile(rb"[\x01-\x08\x0b-\x1f\x7f]|\xef\xbb\xbf")
+_LONG_DIFF = 1_000
 _RESTART = {"reversible": False, "whyNot": "A restart interrupts the service.", "warnings": []}
 
 
@@ -28,8 +31,8 @@ def plan_of(order: Order, passed: Passed, warnings: list[str], undoes: str) -> P
             order.resolved, order.before, order.after, passed.sending.hide_password, restores=bool(undoes)
         )
         cautions += _cautions(order, compared)
-        view |= {"diff": compared.for_approver(), "params": shown["params"] | _about_file(order, compared)}
-        shown |= {"diff": compared.for_requester()} if host.auto_approve_reads else {"noDiff": _NO_DIFF}
+        view |= {"diff": compared.for_approver, "params": shown["params"] | _about_file(order, compared)}
+        shown |= {"diff": compared.for_requester} if host.auto_approve_reads else {"noDiff": _NO_DIFF}
     view["impact"] = {**shown.get("impact", {}), "warnings": cautions}
     if "resource" in view:
         view["resource"] = mask_text(view["resource"])
@@ -48,13 +51,18 @@ def _about_file(order: Order, compared: Comparison) -> dict[str, Any]:
 
 def _cautions(order: Order, compared: Comparison) -> list[str]:
     new, dropped = len(compared.new_secrets), len(compared.dropped_secrets)
+    before, after, lines = order.before or b"", order.after or b"", len(compared.for_approver)
+    text = text_of(after)
     applying = {
         "The file already holds exactly this.": order.before == order.after,
-        "The new content is binary, so it cannot be shown. Compare its sha256 with one that you trust.": (
-            text_of(order.after or b"") is None
-        ),
+        "The new content is binary, so it cannot be shown. One NUL byte makes a script or a config file count as "
+        "binary, and it may still work. Approve only if its sha256 is one that you trust.": text is None,
+        "The new content is not UTF-8. Its other bytes are written as \\xNN.": text and text.encode() != after,
+        "It adds carriage returns, a byte order mark or control characters. They are written as \\r, \\ufeff or "
+        "\\xNN.": text and set(_UNSEEN.findall(after)) - set(_UNSEEN.findall(before)),
+        f"The diff has {lines:,} lines, and a change can be anywhere in them.": lines > _LONG_DIFF,
         f"Masked values that are new to the file: {new}.": new,
         f"Masked values that the file has now, and would lose: {dropped}.": dropped,
-        "A new masked value has spaces or shell syntax in it, so it could hide a command.": compared.may_hide_code,
+        "A value that looks like a secret is shown, because it could be a command or a path.": compared.shows_values,
     }
-    return [text for text, applies in applying.items() if applies]
+    return [caution for caution, applies in applying.items() if applies]

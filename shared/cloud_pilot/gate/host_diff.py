@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Callable
+from functools import cached_property
 from itertools import takewhile
 
 from cloud_pilot.gate.host_text import text_of
@@ -15,8 +16,13 @@ _CONTEXT = 3
 _MOST_LINES_COMPARED = 3_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _MARK = re.compile("\0[0-9]+\0")
-_PEM = re.compile(r"-----BEGIN[A-Z0-9 ]++-----[A-Za-z0-9+/=\r\n]++-----END[A-Z0-9 ]++-----")
-_CODE = re.compile(r"[\s`;|&<>()]")
+# One word that is neither a path nor a URL, and has nothing that a shell would expand or split.
+_WORD = re.compile(r"(?![.~]*/|.*://)[\w+/=.~@%:,!*#^?-]++", re.ASCII)
+_BREAK = r"(?:\r?\n[ \t]*+|(?:\\r)?\\n)++"
+_KEY = re.compile(
+    rf"-----BEGIN[A-Z0-9 ]++-----(?:{_BREAK}[A-Za-z0-9+/=]{{64,76}}+)++(?:{_BREAK}[A-Za-z0-9+/=]++)?"
+    rf"(?:{_BREAK}=[A-Za-z0-9+/]{{4}})?{_BREAK}-----END[A-Z0-9 ]++-----"
+)
 
 
 class Comparison:
@@ -29,32 +35,44 @@ class Comparison:
         old: list[str] = []
         new: list[str] = []
         self._before, self._after = self._marked(before, old, hide), self._marked(after, new, hide if restores else str)
-        self.new_secrets = set(new) - set(old)
         self.dropped_secrets = set(old) - set(new)
+        # Whoever writes a script can make a command in it look like a secret.
+        self.shows_values = not restores and not all(map(_is_inert, new))
+        self._after_for_approver = self._after
+        if self.shows_values:
+            new.clear()
+            self._after_for_approver = self._marked(after, new, str, _is_inert)
+        self.new_secrets = set(new) - set(old)
 
-    @property
-    def may_hide_code(self) -> bool:
-        """Whoever writes a script can make a command in it look like a secret."""
-        return any(_CODE.search(secret) and not _PEM.fullmatch(secret) for secret in self.new_secrets)
-
+    @cached_property
     def for_approver(self) -> list[str]:
         """A line whose secret changes is shown as changed, although both sides read the same."""
-        return [_MARK.sub("", line) for line in _unified(self._names, self._before, self._after)]
+        lines = _unified(self._names, self._before, self._after_for_approver)
+        return [_MARK.sub("", line) if "\0" in line else line for line in lines]
 
+    @property
     def for_requester(self) -> list[str]:
         """The same whatever the masked values are, so that it cannot confirm a guess at one."""
+        if not self._numbers:
+            return self.for_approver
         return _unified(self._names, _MARK.sub("", self._before), _MARK.sub("", self._after))
 
-    def _marked(self, content: bytes | None, secrets: list[str], hide: Hide) -> str:
+    def _marked(
+        self, content: bytes | None, secrets: list[str], hide: Hide, only: Callable[[str], bool] | None = None
+    ) -> str:
         if content is None:
             return ""
         if (text := text_of(content)) is None:
             return f"(binary, {len(content):,} bytes){self._mark(content.decode('latin-1'))}\n"
-        return scrub(hide(text), secrets, self._mark)
+        return scrub(hide(text), secrets, self._mark, only)
 
     def _mark(self, hidden: str) -> str:
         """Text holds no NUL, so none can be mistaken for this."""
         return f"\0{self._numbers.setdefault(hidden, len(self._numbers))}\0"
+
+
+def _is_inert(value: str) -> bool:
+    return bool(_WORD.fullmatch(value) or _KEY.fullmatch(value))
 
 
 def _unified(names: list[str], before: str, after: str) -> list[str]:

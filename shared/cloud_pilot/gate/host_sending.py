@@ -103,7 +103,7 @@ class Sending:
 
     def _wanted(self, params: Json) -> Wanted:
         hide = self.hide_password
-        return Wanted(params["lines"], params.get("filter", ""), mask=lambda line: mask_line(hide(line)))
+        return Wanted(params["lines"], params.get("filter", ""), mask=lambda line, above: mask_line(hide(line), above))
 
     def _tail(self, tail: Tail) -> Json:
         # Again as one text, since a name on one line can give away the value on the next.

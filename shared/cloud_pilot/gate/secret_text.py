@@ -64,10 +64,12 @@ def is_stand_in(value: str) -> bool:
     return not value or value == MASK or _compiled(knowledge()["labelled"]["stand_ins"]).fullmatch(value) is not None
 
 
-def scrub(text: str, removed: list[str], mark: Callable[[str], str] | None = None) -> str:
+def scrub(
+    text: str, removed: list[str], mark: Callable[[str], str] | None = None, only: Callable[[str], bool] | None = None
+) -> str:
     """`text` with its secrets masked, or the same object if it has none. Adds the secrets to `removed`.
 
-    What `mark` makes of a secret is put after its mask.
+    What `mark` makes of a secret is put after its mask. A secret that `only` is false for stays as it is.
     """
     lowered = text.lower()
     if not _any_hint().search(lowered):
@@ -85,6 +87,8 @@ def scrub(text: str, removed: list[str], mark: Callable[[str], str] | None = Non
         spans += _labelled(text)
         if "Default" in text:
             spans += _defaults(text)
+    if only:
+        spans = [span for span in spans if only(text[span.start : span.end])]
     parts: list[str] = []
     position = 0
     for start, end, replacement in sorted(spans, key=lambda span: (span.start, -span.end)):

@@ -27,7 +27,7 @@ from cloud_pilot.tools.arguments import Execute
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.execution import Execution, program_of
 from cloud_pilot.tools.standing import awaiting, previewed, standing
-from cloud_pilot.tools.tickets import attach_ticket
+from cloud_pilot.tools.tickets import attach_ticket, with_late_ticket
 
 _LARGEST_PRETEND_RESULT = 1_500
 
@@ -115,11 +115,8 @@ class Changing:
 
     def _carry_on(self, change: Change, select: str, run: Run, job: Job) -> Result:
         """Takes a change as far as it can go now. Asking again gives the first result."""
-        ledger, ticket = self._ledger, run.tags.get("ticket", "")
-        if ticket and not change.ticket and change.state == "awaiting":
-            change = ledger.move(change, ticket=ticket) or ledger.get(change.id, run.caller)
-        if ticket and ticket != change.ticket and (change.ticket or change.state not in OPEN):
-            run.warn("This ticket was not attached: the change already has one, or has already been decided.")
+        ledger = self._ledger
+        change = with_late_ticket(ledger, change, run)
         safeguard = run.safeguard = Safeguard(self._gate, ledger, run, job)
         while change.state in ("previewed", "approved"):
             cleared = Clearance(self._gate, run, ledger.plan(change.id))

@@ -68,8 +68,8 @@ async def tail(
     ended = await run(session, shlex.join(arguments) + " 2>&1" * merged, take, MAX_SEARCH_BYTES)
     if ended.status:
         complaint = ended.complaint or session.link.said(ending).rpartition("\n")[2]
-        raise failure(session, arguments, Ended(ended.status, wanted.mask(complaint)), remedy)
-    warnings = [wanted.mask(ended.complaint)] if ended.complaint else []
+        raise failure(session, arguments, Ended(ended.status, wanted.mask(complaint, "")), remedy)
+    warnings = [wanted.mask(ended.complaint, "")] if ended.complaint else []
     if capped and wanted.contains and last.seen >= MAX_SEARCH_LINES:
         warnings.append(f"Only the last {MAX_SEARCH_LINES:,} entries were searched.")
     return last.tail(lambda seen: f"the last {seen:,} lines", *warnings)

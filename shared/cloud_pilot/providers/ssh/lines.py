@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from cloud_pilot.errors import InputError
@@ -16,6 +16,8 @@ MAX_SEARCH_LINES = 20_000
 LONGEST_LINE_BYTES = 1 << 20
 """The rest of a longer line is passed over."""
 LONG_LINE = "A line has more than 1 MiB, and only its start was looked at."
+ABOVE_BYTES = 400
+"""How much of the line above a mask is given."""
 _MAX_FILTER_CHARACTERS = 1000
 
 
@@ -25,8 +27,11 @@ class Wanted:
     contains: str = ""
     """Plain text, never a pattern, so no filter can be slow. It is not sent to the host."""
     ignore_case: bool = True
-    mask: Callable[[str], str] = str
-    """A line must still match once it is masked, or a filter could spell out a secret letter by letter."""
+    mask: Callable[[str, str], str] = field(default=lambda line, above: line)
+    """Takes a line and the end of the one above it.
+
+    A line must still match once it is masked, or a filter could spell out a secret letter by letter.
+    """
 
     def __post_init__(self) -> None:
         if not 1 <= self.lines <= MAX_LINES:
@@ -34,7 +39,7 @@ class Wanted:
         if len(self.contains) > _MAX_FILTER_CHARACTERS or "\n" in self.contains:
             raise InputError(f"A filter is one line of plain text, of {_MAX_FILTER_CHARACTERS} characters at most.")
 
-    def among(self, lines: list[bytes]) -> Iterator[tuple[int, str]]:
+    def among(self, lines: list[bytes], above_first: bytes) -> Iterator[tuple[int, str]]:
         """The place and the shown form of each line that matches, last first."""
         text = self._folded(self.contains)
         places: Sequence[int] = range(len(lines))
@@ -44,7 +49,8 @@ class Wanted:
             places = [place for place, line in enumerate(folded) if text in line]
         for place in reversed(places):
             raw = lines[place][:LONGEST_LINE_BYTES]
-            line = self.mask(raw.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r"))
+            above = (lines[place - 1] if place else above_first)[-ABOVE_BYTES:].decode(errors="replace")
+            line = self.mask(raw.decode(errors="replace").removeprefix("\ufeff").removesuffix("\r"), above)
             if text in self._folded(line):
                 more = len(line) - MAX_LINE_CHARACTERS
                 amount = f"{'over ' * (len(raw) == LONGEST_LINE_BYTES)}{more:,}"
@@ -77,7 +83,7 @@ class LastLines:
         self._kept: deque[str] = deque()
         self._characters = 0
         self._matches = 0
-        self._unfinished = b""
+        self._unfinished = self._above = b""
         self._has_long_line = False
         self.seen = 0
 
@@ -100,7 +106,8 @@ class LastLines:
     def _take(self, block: bytes) -> None:
         lines = block.split(b"\n")
         self.seen += len(lines)
-        newest = [line for _, line in islice(self._wanted.among(lines), self._wanted.lines)]
+        newest = [line for _, line in islice(self._wanted.among(lines, self._above), self._wanted.lines)]
+        self._above = lines[-1]
         self._matches += len(newest)
         self._kept += reversed(newest)
         self._characters += sum(map(len, newest))

@@ -54,8 +54,11 @@ async def _backwards(
             break
         step = min(step, read_from, MAX_SEARCH_BYTES - (end - read_from))
         read_from -= step
-        if len(data := await paths.read_at(file, read_from, step)) < step:
+        # A little more, so that a block's first whole line is masked as it would be in the middle of one.
+        lead = min(read_from, lines.ABOVE_BYTES)
+        if len(data := await paths.read_at(file, read_from - lead, lead + step)) < lead + step:
             raise _rotated(path)
+        above, data = data[:lead], data[lead:]
         step = min(step * 4, paths.BLOCK_BYTES)
         *whole, last = (data + unfinished).split(b"\n")
         # Half a line could end in half a secret, which no mask would know. So only the file's end ends a line.
@@ -67,11 +70,12 @@ async def _backwards(
         start, unfinished = read_from, b""
         if read_from and whole:
             start += len(first := whole.pop(0)) + 1
+            above = (above + first).rpartition(b"\n")[2]
             unfinished = first[: lines.LONGEST_LINE_BYTES] + b"\n"
             if len(first) > lines.LONGEST_LINE_BYTES:
                 warnings.add(lines.LONG_LINE)
         left = 0
-        for place, line in wanted.among(whole):
+        for place, line in wanted.among(whole, above):
             if (characters := characters + len(line)) > lines.MAX_CHARACTERS:
                 left, stopped = place + 1, lines.too_much_text(len(newest))
                 break

@@ -19,7 +19,7 @@ from cloud_pilot.tools.arguments import Execute
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.execution import program_of
 from cloud_pilot.tools.standing import standing
-from cloud_pilot.tools.tickets import attach_ticket
+from cloud_pilot.tools.tickets import attach_ticket, with_late_ticket
 
 # systemd gives a service 90 s to stop, and as long to start.
 _WRITE_SECONDS = 200
@@ -57,6 +57,7 @@ class HostCalling:
     def carry_on(self, change: Change, run: Run, job: Job) -> Result:
         """Takes a change as far as it can go now. Asking again gives the first result."""
         ledger = self._ledger
+        change = with_late_ticket(ledger, change, run)
         while change.state in ("previewed", "approved"):
             plan = ledger.plan(change.id)
             passed = self.gate.admit(Order.from_json(plan.host["order"]), run, restores=bool(plan.program.undo))
