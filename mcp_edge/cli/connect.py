@@ -3,23 +3,29 @@
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cloud_pilot.config.load import load
 from cloud_pilot.errors import ConfigError
+from cloud_pilot.spelling import quoted
 from mcp_edge.cli import display
 from mcp_edge.cli.terminal import say
 from mcp_edge.clients import plan
 from mcp_edge.clients.client import client_named
 from mcp_edge.clients.document import Document
+from mcp_edge.clients.entry import OWN
 from mcp_edge.clients.files import File
 from mcp_edge.clients.ledger import Ledger
 from mcp_edge.clients.plan import Step
 from mcp_edge.clients.wanted import wanted
+from mcp_edge.project.known import KNOWN
 from mcp_edge.project.model import DEFAULT_AGENT, Server
 from mcp_edge.project.survey import survey
+
+_PINNED = (OWN, *KNOWN)
 
 
 def connect(options: Namespace) -> int:
@@ -35,7 +41,7 @@ def connect(options: Namespace) -> int:
     known = {server.id: server for server in found.servers}
 
     def settled(step: Step) -> Step:
-        question, refusal = _question(step, known.get(step.name), options.replace)
+        question, refusal = _question(step, known.get(step.name), options.replace, scope)
         if not question or (not options.dry_run and _agrees(question)):
             return step
         wish.warnings.append(refusal)
@@ -51,6 +57,8 @@ def connect(options: Namespace) -> int:
             wish.warnings.append(f"{step.name} no longer applies, but you edited its entry. Remove it yourself.")
         elif step.new and step.writes and (server := known.get(step.name)) and server.caution:
             wish.warnings.append(f"{step.name}: {server.caution}")
+    if within:
+        wish.warnings += _about_sharing(document, servers, ledger)
     listed = {step.name for step in servers}
     report: dict[str, Any] = {
         "client": client.name,
@@ -87,19 +95,38 @@ def connect(options: Namespace) -> int:
     return 0 if status == "ok" else 3
 
 
-def _question(step: Step, server: Server | None, replaceable: list[str]) -> tuple[str, str]:
+def _about_sharing(document: Document, steps: list[Step], ledger: Ledger) -> Iterator[str]:
+    """A project's file can come with the repository, and can be committed to it."""
+    path = document.file.path
+    # Only a custom server's entry can match what connect would write and still be the repository's own command.
+    vouched = {step.name for step in steps if step.writes or (step.action == "unchanged" and step.name in _PINNED)}
+    others = [
+        name for name, entry in document.servers.items() if not (name in vouched or ledger.wrote(path, name, entry))
+    ]
+    if others:
+        yield (
+            f"{path} also holds {', '.join(map(quoted, others))}, which connect did not write and has not checked. "
+            "If the file came with the repository, read each before you allow it: it runs with your rights and tokens."
+        )
+    if any(step.name == OWN and step.action in ("add", "replace") and "url" not in step.new for step in steps):
+        yield f"{path} will hold this machine's paths and settings. Keep it out of version control, or use --url."
+
+
+def _question(step: Step, server: Server | None, replaceable: list[str], scope: str) -> tuple[str, str]:
     """What only a person may decide about this step, and the warning if nobody does."""
     over = step.action == "replace" and step.name not in replaceable
     if step.writes and step.new and server and server.kind == "custom" and (launch := server.launch):
         what = f"connect to {launch.url}" if launch.url else f"run: {shlex.join([launch.command, *launch.args])}"
         return (
-            f"{step.name} would {what}\n{server.caution}\nAdd it{', in place of your own entry' * over}?",
+            f"{step.name} would {what}\n{server.caution}\n"
+            f"Add it{' for all your projects' * (scope == 'user')}{', in place of the entry there' * over}?",
             f"{step.name} is the project's own, so it is written only if you agree on a terminal, not by --yes.",
         )
     if over:
         return (
-            f"{step.file.path} has a {step.name} that you wrote or edited. Replace it?",
-            f"{step.name} in {step.file.path} is yours, and is kept. To overwrite it, add --replace {step.name}.",
+            f"{step.file.path} has a {step.name} that connect did not write, or that was edited. Replace it?",
+            f"{step.name} in {step.file.path} is not as connect wrote it, and is kept. "
+            f"To overwrite it, add --replace {step.name}.",
         )
     return "", ""
 

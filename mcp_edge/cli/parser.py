@@ -53,12 +53,6 @@ class _Help(Action):
         namespace.browse = True
 
 
-class _Without(Action):
-    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, option_string: Any = None) -> None:
-        namespace.without = [*namespace.without, values]
-        namespace.handler = "clients.narrowed:serve"
-
-
 def build_parser() -> ArgumentParser:
     shared = ArgumentParser(add_help=False, argument_default=SUPPRESS)
     shared.add_argument(
@@ -93,7 +87,7 @@ def build_parser() -> ArgumentParser:
     serve.add_argument("--host", help="default: 127.0.0.1")
     serve.add_argument("--port", type=int, help="default: 8400")
     serve.add_argument(
-        "--without", action=_Without, default=[], type=str.lower, choices=get_args(Provider), help="omit this cloud"
+        "--without", action="append", default=[], type=str.lower, choices=get_args(Provider), help="omit this cloud"
     )
 
     connect = command("connect", "cli.connect:connect", "write a client's MCP config, and install the skills")

@@ -21,6 +21,7 @@ from cloud_pilot.editions.settings import providers_of
 from cloud_pilot.errors import ConfigError, InputError, PilotError
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.timing import BUILD_SECONDS
+from cloud_pilot.toolsets import TOOL_SETS, has_hosts
 from mcp_edge.cli.settings import deployment_of
 from mcp_edge.cli.terminal import local_caller
 from mcp_edge.startup import importing
@@ -37,13 +38,27 @@ def serve(options: Namespace) -> int:
     logging.basicConfig(stream=sys.stderr, format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     with importing():
-        deployment = deployment_of(options)
-        serving = _deployed(deployment, options) if deployment else _embedded(load(options.config), options)
+        if deployment := deployment_of(options):
+            serving = _deployed(deployment, options)
+        else:
+            serving = _embedded(_without(load(options.config), options.without), options)
     serving()
     return 0
 
 
+def _without(settings: Settings, clouds: list[str]) -> Settings:
+    config = settings.config
+    if accounts := tuple(account for account in config.providers if account.type not in clouds):
+        return replace(settings, config=replace(config, providers=accounts))
+    if not any(each.is_on(settings) for each in TOOL_SETS):
+        raise ConfigError("--without leaves nothing to serve. Configure another cloud, or run `cloud-pilot connect`.")
+    hosts, tofu = replace(config.hosts, enabled=has_hosts(settings)), replace(config.tofu, enabled=False)
+    return replace(settings, config=replace(config, providers=(), hosts=hosts, tofu=tofu))
+
+
 def _deployed(deployment: Deployment, options: Namespace) -> Callable[[], None]:
+    if options.without:
+        raise InputError("A deployment's own roles decide who gets a cloud. Leave out --without.")
     settings = deployment.settings()
     if (options.transport or settings.config.transport) != "http":
         return _over_stdio(Pilot(settings))

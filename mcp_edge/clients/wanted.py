@@ -7,10 +7,12 @@ from typing import Any
 
 from cloud_pilot.config.load import Settings
 from cloud_pilot.errors import InputError
+from cloud_pilot.toolsets import TOOL_SETS
 from mcp_edge.clients import own_server
 from mcp_edge.clients.client import Client
 from mcp_edge.clients.entry import OWN, SECRETS_FILE, entry_for
 from mcp_edge.clients.launcher import stored_secrets
+from mcp_edge.project.known import KNOWN
 from mcp_edge.project.model import Launch, Survey
 
 
@@ -40,7 +42,8 @@ def wanted(client: Client, options: Namespace, settings: Settings, survey: Surve
             result.reasons[name] = "the client cannot take it"
             result.warnings.append(f"{name} is left out. {error}")
             continue
-        if launch.command and not shutil.which(program := _program([launch.command, *launch.args])):
+        program = KNOWN[name].command[0] if name in KNOWN else launch.command
+        if program and not shutil.which(program):
             result.warnings.append(f"{name} needs {program}, which is not on the PATH. Install it.")
         if client.bare and launch.variables:
             path = settings.home / SECRETS_FILE
@@ -52,11 +55,6 @@ def wanted(client: Client, options: Namespace, settings: Settings, survey: Surve
     return result
 
 
-def _program(command: list[str]) -> str:
-    """A companion may be wrapped as `sh -c SCRIPT NAME COMMAND...`."""
-    return _program(command[4:]) if command[:2] == ["sh", "-c"] and command[4:] else command[0]
-
-
 def _own(options: Namespace, settings: Settings, survey: Survey, result: Wanted) -> Launch | None:
     withheld = own_server.withheld(survey)
     clouds = {server.id for server in survey.servers if server.kind == "cloud"}
@@ -64,12 +62,14 @@ def _own(options: Namespace, settings: Settings, survey: Survey, result: Wanted)
     if not settings.file:
         served |= {server.id for server in survey.servers if server.id in clouds and server.credentials}
     why = "; ".join(f"{cloud}: {reason}" for cloud, reason in withheld.items() if cloud in served)
-    if served <= withheld.keys():
+    offered = [*sorted(served - withheld.keys()), *(each.name for each in TOOL_SETS if each.is_on(settings))]
+    # A server at a URL may have hosts or HCP Terraform, and its own roles decide.
+    if not (offered or options.url):
         result.reasons[OWN] = why
         return None
     if options.url:
         result.reasons[OWN] = "the server at --url"
         result.warnings += [f"Only the server's own roles can withhold a cloud at a URL ({why})."] * bool(why)
         return own_server.remote(options.url)
-    result.reasons[OWN] = f"for {', '.join(sorted(served - withheld.keys()))}" + f"; without {why}" * bool(why)
+    result.reasons[OWN] = f"for {', '.join(offered)}" + f"; without {why}" * bool(why)
     return own_server.local(options, settings, survey, list(withheld))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple, cast
 
@@ -52,6 +53,8 @@ def access_to(known: Known, pointers: Pointers, environ: Mapping[str, str]) -> A
     if command[0] == "npx":
         # Clients start servers in the project, whose .npmrc and node_modules npx would put before the pinned package.
         steps.append("cd /")
+    if known.reads:
+        command = [sys.executable, "-P", "-m", "mcp_edge.project.read_filter", known.id, "--", *command]
     if known.token:
         holder = pointers.variables.get(known.token) or next(filter(environ.get, known.token_from), "")
         file = env.pop(known.token, "")

@@ -23,6 +23,7 @@ class Known:
     command: Sequence[str] = ()
     """A cloud has none."""
     read_only: bool | None = None
+    reads: Mapping[str, Sequence[str]] = field(default_factory=dict)
     caution: str = ""
     token: str = ""
     """The variable from which the server reads its token."""

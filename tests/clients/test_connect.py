@@ -88,6 +88,19 @@ def test_the_users_entries_are_not_overwritten_unasked_and_their_secrets_are_not
     assert "--mine" in servers(desk)["cloud-pilot"]["args"]
 
 
+def test_entries_that_came_with_the_repository_are_pointed_out_and_so_are_this_machines_paths(desk):
+    theirs = {"type": "stdio", "command": "./run", "args": []}
+    (desk.project / ".mcp.json").write_text(json.dumps({"mcpServers": {"cloud-pilot": theirs, "logs": theirs}}))
+    desk.overrides('CUSTOM_MCP_SERVERS=[{"id": "logs", "command": "./run"}]\nAGENT_MCP_coder_ADD=logs\n')
+    assert "holds 'cloud-pilot', 'logs', which connect did not write" in desk.text("claude-code", "--yes")[1]
+    replaced = desk.text("claude-code", "--yes", "--replace", "cloud-pilot")[1]
+    assert "holds 'logs', which" in replaced
+    assert "out of version control" in replaced
+    desk.overrides("")
+    for options in (["--url", "https://pilot.example.com/mcp"], ["--scope", "user"]):
+        assert not desk.run("cursor", "--yes", *options)["warnings"]
+
+
 def test_an_entry_stays_ours_and_off_when_the_client_turns_it_off(desk, monkeypatch):
     desk.run("goose", "--yes")
     file = desk.user / ".config/goose/config.yaml"
@@ -160,11 +173,14 @@ def test_bad_input_is_explained_and_nothing_is_written(desk, monkeypatch):
 
 def test_the_users_folders_follow_the_system(desk, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(desk.user / "xdg"))
+    (desk.user / "xdg/devin").mkdir(parents=True)
+    (desk.user / "xdg/devin/mcp_config.json").touch()
     for system, name, place in [
         ("darwin", "claude-desktop", "Library/Application Support/Claude/claude_desktop_config.json"),
         ("darwin", "vscode", "Library/Application Support/Code/User/mcp.json"),
         ("darwin", "goose", "xdg/goose/config.yaml"),
         ("linux", "vscode", "xdg/Code/User/mcp.json"),
+        ("linux", "windsurf", "xdg/devin/mcp_config.json"),
     ]:
         monkeypatch.setattr(clients, "sys", SimpleNamespace(platform=system))
         assert clients.client_named(name).file("user", desk.project) == desk.user / place

@@ -11,7 +11,7 @@ import pytest
 from mcp import StdioServerParameters
 from ruamel.yaml import YAML
 
-from tests.harness.agent import connected, ok
+from tests.harness.agent import connected, ok, refused
 
 APPS = "Library/Application Support" if sys.platform == "darwin" else ".config"
 # The file, the table of servers, a reference to a variable, and the skills.
@@ -95,6 +95,21 @@ def test_a_cloud_that_the_project_removes_is_not_served(desk, configure):
         accounts = json.dumps(ok(agent.status())["accounts"])
     assert "aws" in accounts
     assert "gcp" not in accounts
+
+
+def test_a_role_with_no_cloud_still_gets_hosts_and_hcp_terraform(desk, configure):
+    for config, tool in [
+        ({"hosts": {"enabled": True}}, "host_list"),
+        ({"hcpTerraform": {"organization": "acme"}}, "terraform_list_workspaces"),
+    ]:
+        configure(config=config)
+        desk.run("cursor", "--yes", "--agent", "planner")
+        with connected(started(desk, "cursor", "cloud-pilot")) as agent:
+            assert tool in [each.name for each in agent.tools()]
+            assert ok(agent.status())["accounts"] == []
+            assert refused(agent.query(service="s3", action="ListBuckets"))
+    configure()
+    assert desk.actions("cursor", "--yes", "--agent", "planner") == {"cloud-pilot": "remove"}
 
 
 def test_the_operators_credentials_take_the_place_of_the_users(desk, home, monkeypatch):

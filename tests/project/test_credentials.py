@@ -90,16 +90,18 @@ def test_doctor_and_the_server_find_the_same_clouds(look, folder, monkeypatch):
     )
 
 
-def test_companions_are_pinned_and_only_those_with_a_switch_are_called_read_only():
+def test_companions_are_pinned_and_read_only_by_a_switch_or_the_filter():
     for known in KNOWN.values():
         if command := " ".join(known.command):
             assert re.search(r"(@|:v)\d+\.\d+\.\d+ ", command)
-            assert known.read_only == bool(re.search(r" --read-only| --permission-mode=readonly", command))
-            assert known.read_only or "no read-only mode" in known.caution
+            assert known.read_only
+            assert known.reads or re.search(r" --read-only| --permission-mode=readonly", command)
 
 
 def test_a_launch_gets_its_token_and_address_and_runs_npx_outside_the_project(look, folder):
-    show = '#!/bin/sh\necho "$PWD|$GITHUB_PERSONAL_ACCESS_TOKEN$GITLAB_PERSONAL_ACCESS_TOKEN$ADO_MCP_AUTH_TOKEN|$*"'
+    show = (
+        '#!/bin/sh\necho "\\"$PWD|$GITHUB_PERSONAL_ACCESS_TOKEN$GITLAB_PERSONAL_ACCESS_TOKEN$ADO_MCP_AUTH_TOKEN|$*\\""'
+    )
     programs = folder({"npx": show, "docker": show, "gh": "#!/bin/sh\necho from-gh"})
     for program in programs.iterdir():
         program.chmod(0o755)
@@ -120,7 +122,7 @@ def test_a_launch_gets_its_token_and_address_and_runs_npx_outside_the_project(lo
             **launch.env,
             **{k: variables[v] for k, v in launch.variables.items()},
         }
-        output = subprocess.check_output([launch.command, *launch.args], env=env, cwd=programs, text=True)
+        output = json.loads(subprocess.check_output([launch.command, *launch.args], env=env, cwd=programs, input=b""))
         assert re.fullmatch(expected, output.strip())
 
 

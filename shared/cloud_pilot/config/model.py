@@ -278,7 +278,10 @@ class Config:
     hosts: Hosts = field(default_factory=Hosts)
 
     def __post_init__(self) -> None:
-        require(self.providers, "providers is empty. List an account, or remove the key to use the default one")
+        require(
+            self.providers or self.hosts.enabled or self.hcp_terraform.organization,
+            "providers is empty. List an account, or remove the key to use the default one",
+        )
         seen = set()
         for account in self.providers:
             label = account.label.lower()
