@@ -28,7 +28,9 @@ def findings(settings: Settings | None) -> Iterator[Finding]:
     checks: dict[str, Check] = {"catalog": _catalogs, "tofu": _tofu, "confinement": _confinement}
     if settings:
         accounts = ", ".join(f"{account.label} ({account.mode})" for account in settings.config.providers)
-        yield Finding("config", "ok", f"{settings.file or 'No file, so the defaults apply'}. Accounts: {accounts}.")
+        yield Finding(
+            "config", "ok", f"{settings.file or 'No file, so the defaults apply'}. Accounts: {accounts or 'none'}."
+        )
         optional = {"hosts": _hosts, "terraform": _hcp_terraform}
         checks |= {tools.name: optional[tools.name] for tools in TOOL_SETS if tools.is_on(settings)}
     for name, check in checks.items():
