@@ -132,6 +132,10 @@ def overview(result: Result) -> None:
     for account in found["accounts"]:
         if "error" in account:
             say(f"\n{account['name']}: {account['error']['message']}")
+    if "hosts" in found:
+        say(f"\nHosts: {found['hosts']['count']}")
+    if "hcpTerraform" in found:
+        say(f"\nHCP Terraform: {', '.join(found['hcpTerraform']['organizations'])}")
     for title, key in (("Open work", "openWork"), ("Recent work", "recentWork")):
         if found[key]:
             say(f"\n{title}")

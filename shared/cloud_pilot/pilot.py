@@ -230,13 +230,14 @@ class Pilot:
 
     def _overview(self, run: Run) -> Result:
         from cloud_pilot.changes.model import OPEN
-        from cloud_pilot.tools.overview import overview
+        from cloud_pilot.tools.overview import beside_clouds, overview
         from cloud_pilot.tools.standing import listed
 
         changes = [change for change in self.parts.ledger.recent(run.caller) if not change.ran_as]
         open_work = [listed(change) for change in changes if change.state in (*OPEN, "running")]
         return {
             **overview(self.parts.gate, run),
+            **beside_clouds(self.settings, lambda: (host.alias for host in self.parts.inventory.list()), run),
             "openWork": open_work + self.parts.large_results.open_work(run.caller),
             "recentWork": [listed(change) for change in changes if change.state in ("finished", "lost", "rejected")],
         }

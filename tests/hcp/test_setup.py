@@ -11,6 +11,7 @@ from cloud_pilot.config.hcp import token_secret
 from cloud_pilot.config.load import HCP_OVERRIDES, load, read_config
 from cloud_pilot.deployment import Deployment
 from cloud_pilot.errors import ConfigError
+from cloud_pilot.hosts.model import Host
 from cloud_pilot.pilot import Pilot
 from mcp_edge.cli.main import main
 from mcp_edge.server import build_server
@@ -63,6 +64,25 @@ def test_a_missing_or_malformed_token_gets_its_remedy_and_is_not_sent(terraform,
     assert hcp.sent == []
 
 
+def test_status_names_the_organisations_and_counts_the_hosts_that_the_role_has(start, hcp, capfd):
+    roles = {
+        "both": {"tools": ["status", "terraform", "hosts"], "hosts": ["web*"]},
+        "neither": {"tools": ["status"], "hosts": ["*"]},
+    }
+    keys = [{"name": name, "key": name * 16, "role": name} for name in roles]
+    editor = Pilot(load()).parts.host_editor("ana")
+    for alias in ("web1", "web2", "db"):
+        editor.add(Host(alias=alias, address="127.0.0.1", user="ops"))
+    both, neither = (
+        ok(start(f"key:{name}", roles=roles, http={"apiKeys": keys}).agent.call("status")) for name in roles
+    )
+    assert (both["hosts"]["count"], both["hcpTerraform"]["organizations"]) == (2, ["acme", "acme-labs"])
+    assert not {"hosts", "hcpTerraform"} & set(neither)
+    assert main(["status"]) == 0
+    assert "Hosts: 3\n\nHCP Terraform: acme, acme-labs" in capfd.readouterr().out
+    assert hcp.sent == []
+
+
 def test_the_command_line_calls_the_tools(hcp, home, capfd):
     assert main(["terraform", "list-runs", "workspaceName=network", "pageSize=1", "page=2", "--json"]) == 0
     assert json.loads(capfd.readouterr().out)["result"]["runs"][0]["id"] == "run-bare"
@@ -110,3 +130,26 @@ def test_a_deployed_edge_lists_the_tools_and_only_the_execute_function_reads_the
         assert [run["id"] for run in ok(list_runs())["runs"]] == ["run-bare"]
     assert (len(stand_in.invocations("execute")), token_reads()) == (4, 3)
     assert not any(TOKEN.encode() in sent.body for sent in wire.sent)
+
+
+@pytest.mark.slow
+def test_no_aws_call_of_an_agent_reaches_a_deployments_token(stand_in, aws, stack):
+    account = {"type": "aws", "mode": "full", "allowSecrets": True}
+    stand_in.configure({"hcpTerraform": {"organization": "acme"}, "providers": [account]})
+    secret = aws("secretsmanager").create_secret(Name=token_secret(STAGE), SecretString=TOKEN)
+    aws("secretsmanager").create_secret(Name="app/db", SecretString="the application's")
+    agent = stack.enter_context(connected(build_server(Pilot(Deployment().settings()), lambda _: Caller("tester"))))
+
+    def call(action, **params):
+        return agent.execute(service="secretsmanager", action=action, params=params)
+
+    assert ok(call("GetSecretValue", SecretId="app/db"))["SecretString"] == "the application's"
+    answers = [call("BatchGetSecretValue", Filters=[{"Key": "name", "Values": ["cloud"]}])]
+    for name in (secret["Name"], secret["ARN"]):
+        answers += [
+            call("GetSecretValue", SecretId=name),
+            call("BatchGetSecretValue", SecretIdList=[name]),
+            call("PutSecretValue", SecretId=name, SecretString="another"),
+            call("PutResourcePolicy", SecretId=name, ResourcePolicy="{}"),
+        ]
+    assert set(map(refused, answers)) == {"own_resource"}

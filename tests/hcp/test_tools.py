@@ -133,6 +133,18 @@ def test_what_a_run_does_not_have_is_said_in_words(terraform):
         assert result["note"].startswith("The run has no")
 
 
+def test_the_figures_of_what_has_not_finished_come_with_a_warning(terraform, hcp):
+    assert "warnings" not in terraform("get_run_plan_summary", runId="run-current")
+    for key in (("plans", "plan-1"), ("cost-estimates", "ce-1")):
+        hcp.world[key]["attributes"]["status"] = "errored"
+    for result in (
+        terraform("get_run_plan_summary", runId="run-current"),
+        terraform("get_run_cost_estimate", runId="run-current"),
+        terraform("get_workspace_overview", workspaceName="network"),
+    ):
+        assert "is errored, not finished" in result["warnings"][0]
+
+
 def test_the_overview_takes_one_round_trip_and_never_more_than_two(terraform, hcp):
     overview = ok(terraform("get_workspace_overview", workspaceName="network"))
     assert (overview["currentRun"]["id"], overview["plan"], len(hcp.sent)) == ("run-current", PLAN, 1)

@@ -7,9 +7,10 @@ from functools import lru_cache
 from typing import get_args
 
 from cloud_pilot.caller import Caller
+from cloud_pilot.config.load import Settings
 from cloud_pilot.config.model import AccountConfig, Config, Mode, Role
 from cloud_pilot.errors import RefusedError
-from cloud_pilot.toolsets import set_of
+from cloud_pilot.toolsets import TOOL_SETS, set_of
 
 _MODES = get_args(Mode)
 _CHANGING = ("execute", "tofu")
@@ -60,6 +61,11 @@ def _signed_in_role(config: Config, subject: str, groups: Sequence[str]) -> str:
 
 def has_tool(role: Role | None, tool: str) -> bool:
     return role is None or (tools.name if (tools := set_of(tool)) else tool) in role.tools
+
+
+def sets_of(settings: Settings, role: Role | None) -> list[str]:
+    """The optional sets of tools that are on, and that the role has."""
+    return [each.name for each in TOOL_SETS if each.is_on(settings) and has_tool(role, each.prefix)]
 
 
 def check_tool(role: Role | None, tool: str) -> None:

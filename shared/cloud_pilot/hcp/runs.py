@@ -6,7 +6,7 @@ from typing import Any
 from cloud_pilot.gate.hcp import Reader
 from cloud_pilot.gate.hcp_fields import Resource, time_of
 from cloud_pilot.hcp.arguments import OneRun
-from cloud_pilot.hcp.partial import or_warning
+from cloud_pilot.hcp.partial import figures, or_warning
 from cloud_pilot.tools.envelope import Result
 
 
@@ -23,13 +23,13 @@ def plan_summary(reader: Reader, asked: OneRun) -> Result:
     run = reader.run(asked.run_id, "plan")
     plan = run.included("plan") or reader.fetch(run, "plan")
     note = {} if plan else {"note": "The run has no plan yet."}
-    return {"result": {"run": run.shown(), "plan": plan and plan.shown(), **note}}
+    return {"result": {"run": run.shown(), "plan": figures(reader, plan), **note}}
 
 
 def cost_estimate(reader: Reader, asked: OneRun) -> Result:
     run = reader.run(asked.run_id, "cost_estimate")
     estimate = run.included("cost-estimate") or reader.fetch(run, "cost-estimate")
-    result = {**heading(run), "costEstimate": estimate and estimate.shown()}
+    result = {**heading(run), "costEstimate": figures(reader, estimate)}
     if not estimate:
         result["note"] = "The run has no cost estimate. Cost estimation may be off for the organisation."
     elif unpriced := estimate.fields["unmatchedResourcesCount"]:

@@ -6,7 +6,7 @@ from cloud_pilot.errors import InputError
 from cloud_pilot.gate.hcp import Page, Reader
 from cloud_pilot.gate.hcp_fields import Resource
 from cloud_pilot.hcp.arguments import ListRuns, ListWorkspaces, OneWorkspace
-from cloud_pilot.hcp.partial import or_warning
+from cloud_pilot.hcp.partial import figures, or_warning
 from cloud_pilot.tools.envelope import Result
 
 
@@ -39,7 +39,7 @@ def overview(reader: Reader, asked: OneWorkspace) -> Result:
             "organization": workspace.fields["organization"],
             "workspace": _shown(reader, workspace),
             "currentRun": run and run.shown(),
-            "plan": plan and plan.shown(),
+            "plan": figures(reader, plan),
         }
     }
 

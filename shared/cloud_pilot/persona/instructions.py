@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from cloud_pilot.config.load import Settings
 from cloud_pilot.config.model import AccountConfig, Role
-from cloud_pilot.gate.roles import has_tool
+from cloud_pilot.gate.roles import sets_of
 from cloud_pilot.persona.texts import FOLDER, prose
-from cloud_pilot.toolsets import TOOL_SETS
 
 # Some clients cut instructions at 2 KB, and they count towards every conversation's context.
 _MOST_BYTES = 1_800
@@ -33,7 +32,7 @@ def instructions(settings: Settings) -> str | None:
 
 def principles(settings: Settings, role: Role | None) -> str:
     """With a line for each optional set of tools that is on."""
-    sets = [each.name for each in TOOL_SETS if each.is_on(settings) and has_tool(role, each.prefix)]
+    sets = sets_of(settings, role)
     names = ["base", *(["workflows"] if settings.config.persona.enable_prompts else []), *sets]
     return "\n".join(prose(FOLDER / "instruction_lines" / f"{name}.md") for name in names)
 

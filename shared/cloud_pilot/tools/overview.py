@@ -1,20 +1,33 @@
-"""`status` without an id: the accounts that the caller can reach, and their rights in each."""
+"""`status` without an id: the accounts, hosts and organisations that the caller can reach, and their rights."""
 
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from cloud_pilot.config.load import Settings
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.accounts import Account
 from cloud_pilot.gate.admission import region_for
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.policy import policy_of
-from cloud_pilot.gate.roles import has_account, narrowed
+from cloud_pilot.gate.roles import has_account, has_host, narrowed, sets_of
 from cloud_pilot.gate.run import Run
 from cloud_pilot.tools.envelope import Result
 
 # So that one account whose credentials hang does not hold up the others.
 _SECONDS_EACH = 8
+
+
+def beside_clouds(settings: Settings, aliases: Callable[[], Iterable[str]], run: Run) -> Result:
+    """What the optional tools reach. Nothing is connected to, and hosts are only counted, since there may be 1,000."""
+    sets, hcp = sets_of(settings, run.role), settings.config.hcp_terraform
+    found: Result = {}
+    if "hosts" in sets:
+        found["hosts"] = {"count": sum(has_host(run.role, alias) for alias in aliases()), "tool": "host_list"}
+    if "terraform" in sets:
+        found["hcpTerraform"] = {"organizations": list(hcp.organizations), "tool": "terraform_list_workspaces"}
+    return found
 
 
 def overview(gate: Gate, run: Run) -> Result:
