@@ -159,5 +159,8 @@ def test_a_role_has_the_tools_only_if_it_names_them(start, hcp, audit):
 
 
 def test_a_signed_in_caller_has_the_tools_while_no_roles_are_configured(start):
-    http = {"publicUrl": "https://pilot.example", "oauth": {"issuer": "https://issuer.example"}}
+    http = {
+        "publicUrl": "https://pilot.example",
+        "oauth": {"issuer": "https://issuer.example", "allowedSubjects": ["ana"]},
+    }
     assert ok(start("oauth:ana", http=http)("get_run", runId="run-bare"))

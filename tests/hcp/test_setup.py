@@ -64,7 +64,7 @@ def test_a_missing_or_malformed_token_gets_its_remedy_and_is_not_sent(terraform,
     assert hcp.sent == []
 
 
-def test_status_names_the_organisations_and_counts_the_hosts_that_the_role_has(start, hcp, capfd):
+def test_status_names_the_organisations_and_counts_the_hosts_that_the_role_has(connect, hcp, home, capfd):
     roles = {
         "both": {"tools": ["status", "terraform", "hosts"], "hosts": ["web*"]},
         "neither": {"tools": ["status"], "hosts": ["*"]},
@@ -73,9 +73,8 @@ def test_status_names_the_organisations_and_counts_the_hosts_that_the_role_has(s
     editor = Pilot(load()).parts.host_editor("ana")
     for alias in ("web1", "web2", "db"):
         editor.add(Host(alias=alias, address="127.0.0.1", user="ops"))
-    both, neither = (
-        ok(start(f"key:{name}", roles=roles, http={"apiKeys": keys}).agent.call("status")) for name in roles
-    )
+    config = {"roles": roles, "http": {"apiKeys": keys}}
+    both, neither = (ok(connect(f"key:{name}", config=config).status()) for name in roles)
     assert (both["hosts"]["count"], both["hcpTerraform"]["organizations"]) == (2, ["acme", "acme-labs"])
     assert not {"hosts", "hcpTerraform"} & set(neither)
     assert main(["status"]) == 0
@@ -93,6 +92,14 @@ def test_the_command_line_calls_the_tools(hcp, home, capfd):
     ):
         assert main(["terraform", *words]) == 1
         assert text in capfd.readouterr().err
+
+
+def test_a_script_has_no_way_to_the_token(hcp, reader):
+    seen = ok(reader.query(code="return [typeof process, typeof require, typeof fetch, typeof std, typeof os]"))
+    assert set(seen) == {"undefined"}
+    for provider in ("terraform", "hcp-terraform"):
+        assert refused(reader.query(provider=provider, service="terraform", action="workspaces.list"))
+    assert hcp.sent == []
 
 
 @pytest.mark.slow

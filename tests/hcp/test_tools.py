@@ -114,6 +114,7 @@ def test_runs_are_filtered_and_the_hidden_speculative_plans_are_mentioned(terraf
         result = terraform("list_runs", workspaceId="ws-network", **arguments)
         assert ids(ok(result)["runs"]) == expected
         assert ("plan_only" in str(result.get("warnings"))) == ("operation" not in arguments)
+    assert "is errored" in terraform("list_runs", workspaceId="ws-network", status="failed")["warnings"][0]
 
 
 def test_a_run_its_plan_and_its_cost_take_one_request_each(terraform, hcp):

@@ -54,6 +54,12 @@ def list_runs(reader: Reader, asked: ListRuns) -> Result:
         "search[basic]": asked.search,
     }
     page = reader.page(workspace, "runs", query)
+    # HashiCorp adds statuses, so one that is unknown here cannot be refused.
+    if asked.status and not page.resources:
+        reader.warn(
+            "No run has that status. Check that it is HCP Terraform's own word: a failed run is errored, and one that "
+            "succeeded is applied or planned_and_finished. statusGroup non_final gives all that have not ended."
+        )
     if not asked.operation:
         reader.warn("HCP Terraform leaves speculative plans out of this list. For those, set operation to plan_only.")
     return _paged({"workspaceId": workspace.id, "runs": [each.shown() for each in page.resources]}, page, asked)
