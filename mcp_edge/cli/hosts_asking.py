@@ -87,12 +87,13 @@ def _key(text: str, passphrase_file: str | None) -> Credential:
 
 
 def _line(name: str, option: str, prompt: str) -> str:
-    return _hidden(prompt) if name == "-" and sys.stdin.isatty() else _read(name, option).rstrip("\r\n")
+    is_typed = name == "-" and sys.stdin and sys.stdin.isatty()
+    return _hidden(prompt) if is_typed else _read(name, option).rstrip("\r\n")
 
 
 def _read(name: str, option: str) -> str:
     if name == "-":
-        return entered.text_of(sys.stdin.buffer.read(entered.MAX_BYTES + 1))
+        return entered.text_of(sys.stdin.buffer.read(entered.MAX_BYTES + 1) if sys.stdin else b"")
     try:
         with Path(name).expanduser().open("rb") as file:
             return entered.text_of(file.read(entered.MAX_BYTES + 1))

@@ -250,8 +250,9 @@ def test_without_a_person_a_key_is_pinned_only_if_it_is_the_one_given(hosts, ser
     assert code(hosts("test", "web")) == "credentials"
 
 
-def test_bad_input_is_refused_by_name_and_is_not_repeated(hosts, web, server, tmp_path):
+def test_bad_input_is_refused_by_name_and_is_not_repeated(hosts, web, server, tmp_path, monkeypatch):
     web()
+    monkeypatch.setattr("sys.stdin", None)
     (public := tmp_path / "key.pub").write_text(OTHER_KEY)
     (large := tmp_path / "large").write_text("x" * 20_000)
     for arguments, words in (
@@ -269,6 +270,7 @@ def test_bad_input_is_refused_by_name_and_is_not_repeated(hosts, web, server, tm
         (("pin", "web", "--host-key", f"@{large}"), "over 16 KB"),
         (("credential", "web", "--key-file", public), "not a private key"),
         (("credential", "web", "--password", server.password), "cannot be read"),
+        (("credential", "web", "--password-file", "-"), "one line"),
     ):
         assert words in hosts(*arguments)["error"]["message"], arguments
     assert server.password not in hosts.printed
