@@ -159,3 +159,11 @@ def test_a_listing_is_newest_first_and_names_what_it_left_out(server, monkeypatc
         listing.list_log_files(target, soon(), str(root / "missing"))
     monkeypatch.setattr(listing, "MAX_ENTRIES", 3)
     assert "stopped at 3 entries" in listing.list_log_files(target, soon()).warnings[-1]
+
+
+def test_only_the_last_lines_of_a_stream_are_masked():
+    masked = []
+    last = lines.LastLines(lines.Wanted(2, mask=lambda line, above: masked.append((above, line)) or line))
+    for number in range(100):
+        last.add(b"%d\n" % number)
+    assert (last.tail(str).lines, masked) == (("98", "99"), [("98", "99"), ("97", "98")])

@@ -19,6 +19,7 @@ LONG_LINE = "A line has more than 1 MiB, and only its start was looked at."
 ABOVE_BYTES = 400
 """How much of the line above a mask is given."""
 _MAX_FILTER_CHARACTERS = 1000
+_MAX_WAITING_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ class LastLines:
     def __init__(self, wanted: Wanted) -> None:
         self._wanted = wanted
         self._kept: deque[str] = deque()
+        self._waiting: list[bytes] = []
         self._characters = 0
         self._matches = 0
         self._unfinished = self._above = b""
@@ -97,6 +99,7 @@ class LastLines:
     def tail(self, searched: Callable[[int], str], *warnings: str) -> Tail:
         if self._unfinished:
             self._take(self._unfinished)
+        self._pick()
         if self._has_long_line:
             warnings += (LONG_LINE,)
         if len(self._kept) < min(self._matches, self._wanted.lines):
@@ -106,8 +109,18 @@ class LastLines:
     def _take(self, block: bytes) -> None:
         lines = block.split(b"\n")
         self.seen += len(lines)
+        self._waiting += lines
+        # Masking is the slow part, so with no filter it waits until it is known which lines are the last.
+        if not self._wanted.contains and (spare := len(self._waiting) - self._wanted.lines) > 0:
+            self._above = self._waiting[spare - 1]
+            del self._waiting[:spare]
+        if self._wanted.contains or sum(map(len, self._waiting)) > _MAX_WAITING_BYTES:
+            self._pick()
+
+    def _pick(self) -> None:
+        lines, self._waiting = self._waiting, []
         newest = [line for _, line in islice(self._wanted.among(lines, self._above), self._wanted.lines)]
-        self._above = lines[-1]
+        self._above = lines[-1] if lines else self._above
         self._matches += len(newest)
         self._kept += reversed(newest)
         self._characters += sum(map(len, newest))
