@@ -106,6 +106,9 @@ print(json.dumps([at_start, list(sys.modules)]))
         for each in at_start
         if re.match(r"jinja2|authlib|requests|cloud_pilot.tofu|mcp_edge.console.(frame|view)", each)
     ] == []
+    persona = ROOT / "shared" / "cloud_pilot" / "persona"
+    texts = [path.relative_to(ROOT / "shared") for path in persona.rglob("*.*") if path.suffix != ".pyc"]
+    assert [path for path in texts if not (bundles["edge"] / path).exists()] == []
     for package in ("console", "pages", "signin"):
         files = (path for path in (ROOT / "mcp_edge" / package).rglob("*.*") if path.suffix != ".pyc")
         assert [path for path in files if not (bundles["edge"] / path.relative_to(ROOT)).exists()] == []

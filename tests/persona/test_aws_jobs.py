@@ -47,7 +47,7 @@ def test_an_outage_is_timed_and_set_beside_the_changes_before_it(reader, aws, wi
     where = {"logGroupName": "/checkout", "logStreamName": "web"}
     aws("logs").create_log_group(logGroupName="/checkout")
     aws("logs").create_log_stream(**where)
-    lines = [(-300, "200 paid"), (1, "503 pool exhausted"), (2, "503 retry"), (61, "503 retry")]
+    lines = [(-300, "200 paid"), (1, "503 pool exhausted"), (2, "503 retry"), (61, "503 retry"), (70, "200 paid")]
     logged = [{"timestamp": int(since.timestamp() + after) * 1000, "message": text} for after, text in lines]
     aws("logs").put_log_events(**where, logEvents=logged)
     change = {"EventTime": since.timestamp() - 90, "Username": "bob", "EventName": "ModifyDBInstance"}
@@ -207,7 +207,8 @@ def test_exactly_the_previewed_volumes_go_and_only_after_their_snapshots(connect
     unlucky, *idle = [volume(ec2, Team="web"), volume(ec2, Team="web"), *(volume(ec2) for _ in range(count - 2))]
     claimed = volume(ec2, **{"kubernetes.io/created-for/pvc/name": "db"})
     (run,) = scripts(agent, "idle-volumes")
-    assert ok(agent.execute(**run(), dryRun=True))["chosen"] == 0
+    for given in ({}, {"minAgeDays": "30 days"}):
+        assert ok(agent.execute(**run(**given), dryRun=True))["chosen"] == 0
     preview = agent.settled(agent.execute(**run(minAgeDays=0), dryRun=True))
     assert agent.whole(preview)["result"]["chosen"] == count
     late = volume(ec2)
@@ -216,10 +217,11 @@ def test_exactly_the_previewed_volumes_go_and_only_after_their_snapshots(connect
     )
     done = approved(agent, agent.execute(change=preview["id"]))
     report = agent.whole(done)["result"]
-    assert (done["error"]["code"], list(report["kept"]), set(report["deleted"])) == ("incomplete", [unlucky], set(idle))
+    kept, deleted = ({each["disk"]: each.get("snapshot") for each in report[name]} for name in ("kept", "deleted"))
+    assert (done["error"]["code"], list(kept), set(deleted)) == ("incomplete", [unlucky], set(idle))
     assert {each["VolumeId"] for each in ec2.describe_volumes()["Volumes"]} == {unlucky, claimed, late}
-    saved = ec2.describe_snapshots(SnapshotIds=list(report["deleted"].values()))["Snapshots"]
-    assert {each["VolumeId"]: each["SnapshotId"] for each in saved} == report["deleted"]
+    saved = ec2.describe_snapshots(SnapshotIds=list(deleted.values()))["Snapshots"]
+    assert {each["VolumeId"]: each["SnapshotId"] for each in saved} == deleted
 
 
 def test_last_nights_change_is_found_and_undone(connect, aws):
@@ -230,3 +232,12 @@ def test_last_nights_change_is_found_and_undone(connect, aws):
     assert aws("sqs").list_queues()["QueueUrls"]
     assert run({"preview id": preview["id"]})["status"] == "ok"
     assert "QueueUrls" not in aws("sqs").list_queues()
+
+
+def test_a_key_is_disabled_even_where_policy_blocks_the_quarantine(connect, aws):
+    agent, iam = connect(mode="read-write", blockedActions=["iam:PutUserPolicy"]), aws("iam")
+    iam.create_user(UserName="ci")
+    key = iam.create_access_key(UserName="ci")["AccessKey"]["AccessKeyId"]
+    done = approved(agent, agent.execute(**scripts(agent, "leaked-key")[0](keyId=key)))
+    assert (done["result"]["disable"], done["result"]["quarantine"] != "ok") == ("ok", True)
+    assert iam.list_access_keys(UserName="ci")["AccessKeyMetadata"][0]["Status"] == "Inactive"

@@ -9,13 +9,14 @@ import pytest
 
 from cloud_pilot.caller import Caller
 from cloud_pilot.config.load import load
+from cloud_pilot.impact.assess import assess
 from cloud_pilot.persona.texts import CLOUDS, script
 from cloud_pilot.pilot import Pilot
 from mcp_edge.server import build_server
 from tests.harness.agent import connected, ok
 from tests.harness.clouds.staging import Stage, misfits
 from tests.harness.specs import CACHE, built_catalog
-from tests.persona.staged import KEY, alibaba, azure, gcp, huawei
+from tests.persona.staged import KEY, LAST_MONTH, alibaba, azure, gcp, huawei
 
 JOBS = {"azure": azure.jobs(), "gcp": gcp.jobs(), "alibaba": alibaba.jobs(), "huawei": huawei.jobs()}
 
@@ -31,12 +32,12 @@ class Account:
         self.pilot = Pilot(load())
         self.agent = stack.enter_context(connected(build_server(self.pilot, lambda _: Caller("tester"))))
 
-    def start(self, name, **answers):
+    def start(self, name, given=None, **answers):
         """The first answer of the tool that the job is for, and the stage."""
         job = JOBS[self.provider][name]
         stage = Stage(self.catalog, self.cloud.wire, job.answers | answers)
         head, _, body = script(CLOUDS / self.provider / f"{name}.js").partition("\n")
-        code = f"{head}\nObject.assign(input, {json.dumps(job.input)});\n{body}"
+        code = f"{head}\nObject.assign(input, {json.dumps({**job.input, **(given or {})})});\n{body}"
         return self.agent.call("execute" if job.writes else "query", provider=self.provider, code=code), stage
 
     def approved(self, asked):
@@ -64,8 +65,8 @@ def check(result, expected):
 def test_each_script_is_in_its_workflow_and_has_a_test():
     for provider, jobs in JOBS.items():
         assert {path.stem for path in (CLOUDS / provider).glob("*.js")} == jobs.keys()
-        for name in jobs:
-            assert re.findall(r"\{\{(.*)\}\}", (CLOUDS / provider / f"{name}.md").read_text()) == [f"{name}.js"]
+        prose = "".join(path.read_text() for path in (CLOUDS / provider).glob("*.md"))
+        assert sorted(re.findall(r"\{\{(.*)\.js\}\}", prose)) == sorted(jobs)
 
 
 def test_the_reading_jobs_find_what_is_there_and_name_each_call_that_was_denied(account):
@@ -97,6 +98,45 @@ def test_the_writing_jobs_need_one_approval_and_delete_no_disk_whose_snapshot_fa
         for operation, texts in job.writes.items():
             requests = [unquote(sent.path) + sent.body.decode() for sent in stage.sent[operation]]
             assert [text in request for text, request in zip(texts, requests, strict=True)] == [True] * len(texts)
+
+
+def test_places_that_did_not_answer_are_unchecked(stack, monkeypatch, home):
+    account = Account("gcp", stack, monkeypatch, home)
+    for name, kind in (("inventory", "instances"), ("idle-volumes", "disks")):
+        answer, _ = account.start(name, **{f"compute:compute.{kind}.aggregatedList": {"unreachables": ["zones/b"]}})
+        assert [each["why"] for each in ok(answer)["unchecked"]] == ["unreachables"]
+
+
+def test_a_month_that_was_not_read_is_no_rise_and_a_delete_not_seen_to_end_is_not_kept(stack, monkeypatch, home):
+    account = Account("huawei", stack, monkeypatch, home)
+    jobs, denial = JOBS["huawei"], account.cloud.error("Forbidden", 403, "Not allowed.")
+    ((name, bill),) = jobs["bill"].answers.items()
+    answer, _ = account.start(
+        "bill", **{name: lambda sent: bill(sent) if f"{LAST_MONTH:%Y-%m}" in sent.path else denial}
+    )
+    assert (ok(answer)["services"], len(ok(answer)["unchecked"])) == ([], 1)
+
+    polls = {"evs:ShowJob": lambda sent: denial if "job-2" in sent.path else {"status": "SUCCESS"}}
+    asked, _ = account.start("idle-volumes", {"onlyIds": ["idle"]}, **polls)
+    result = account.approved(asked)["result"]
+    assert ([each["snapshot"] for each in result["uncertain"]], result["kept"]) == (["of-idle"], [])
+
+
+@pytest.mark.parametrize(
+    ("provider", "doomed", "lasting"),
+    [
+        ("aws", "fsx:CreateSnapshot", "ec2:CreateSnapshot"),
+        ("azure", "Microsoft.NetApp:Snapshots_Create", "Microsoft.Compute:Snapshots_CreateOrUpdate"),
+        ("gcp", "compute:compute.instantSnapshots.insert", "compute:compute.snapshots.insert"),
+        ("huawei", "evs:CreateSnapshot", "evs:CreateStandardSnapshot"),
+    ],
+)
+def test_the_approver_is_told_of_a_snapshot_that_goes_with_its_source(provider, doomed, lasting):
+    def warnings(name):
+        return assess(provider, built_catalog(provider).operation(*name.split(":")), {}).warnings
+
+    assert "no backup" in warnings(doomed)[0]
+    assert warnings(lasting) == ()
 
 
 def test_an_answer_that_the_cloud_could_not_give_is_noticed():

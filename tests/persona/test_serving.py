@@ -39,6 +39,9 @@ ASKED = {
     "security audit": "security-audit",
     "plan a migration": "migration-assessment",
     "well-architected review": "well-architected-review",
+    "secret leaked in a slack channel": "leaked-key",
+    "the website is not responding": "outage",
+    "undo what you just did": "rollback",
     "aws best practices": "aws",
     "why is azure so expensive": "bill azure",
 }

@@ -8,7 +8,7 @@ CLOUDS = FOLDER / "clouds"
 
 _MARK = re.compile(r"\A(?:<!--|//) Model-written\..*\n")
 _SCRIPT = re.compile(r"^\{\{([\w-]+\.js)\}\}$", re.M)
-_FUNCTIONS = ("read", "each", "write")
+_FUNCTIONS = ("read", "each", "write", "retire", "twoMonths")
 
 
 def prose(path: Path) -> str:

@@ -25,6 +25,7 @@ from cloud_pilot.tools.lanes import Lanes
 
 CALLS_AT_ONCE = 64
 _SECONDS_FOR_STRAGGLERS = 6
+_SHORTFALLS = ("truncated", "nextParams", "failures")
 _SECONDS_FOR_EARLIER = 60
 
 
@@ -176,7 +177,7 @@ class ScriptSdk:
                     fail(request, error, unrecorded=False)
                     continue
                 incomplete: dict[str, Any] = {
-                    key: answer.metadata[key] for key in ("truncated", "nextParams") if key in answer.metadata
+                    key: value for key, value in answer.metadata.items() if key in _SHORTFALLS
                 }
                 results.append(
                     {"account": request.account, "region": request.region, "data": answer.data, **incomplete}

@@ -94,13 +94,20 @@ def jobs():
             {"instances": [{"id": "i-1", "name": "web", "type": "g7", "state": "Running", "billing": "PrePaid"}]},
         ),
         "leaked-key": Job(
-            {**users, "ims:UpdateAccessKey": {}, "actiontrail:LookupEvents": trail},
+            {
+                **users,
+                "ims:UpdateAccessKey": {},
+            },
             {
                 "contained": [f"{KEY} of ci@acme.onaliyun.com"],
-                "used": {f"Ecs:RunCommand in {REGION} from 192.0.2.1": 1},
             },
             {"keyId": KEY},
             {"ims:UpdateAccessKey": ["Status=Inactive"]},
+        ),
+        "key-activity": Job(
+            {"actiontrail:LookupEvents": trail},
+            {"used": {f"Ecs:RunCommand in {REGION} from 192.0.2.1": 1}},
+            {"keyId": KEY},
         ),
         "idle-volumes": Job(
             {

@@ -109,13 +109,15 @@ def jobs():
         "leaked-key": Job(
             {
                 "Microsoft.Authorization:RoleAssignments_ListForSubscription": values(
-                    {"id": "owner", "name": "grant-1", "properties": {"scope": GROUP}}
+                    {"id": "owner", "name": "grant-1", "properties": {"scope": GROUP, "principalId": KEY}},
+                    {"id": "bystander", "name": "grant-2", "properties": {"scope": GROUP, "principalId": "other"}},
                 ),
                 "Microsoft.Authorization:RoleAssignments_Delete": {},
                 "Microsoft.Storage:StorageAccounts_RegenerateKey": lambda sent: None,
-                "Microsoft.Insights:ActivityLogs_List": values(event),
             },
-            {"contained": ["key1 of vault", "owner"], "used": {"sites/write in azure from 192.0.2.1": 1}},
+            {
+                "contained": ["key1 of vault", "owner"],
+            },
             {
                 "principalId": KEY,
                 "storageKey": {"resourceGroupName": "main", "accountName": "vault", "keyName": "key1"},
@@ -124,6 +126,11 @@ def jobs():
                 "Microsoft.Authorization:RoleAssignments_Delete": ["grant-1"],
                 "Microsoft.Storage:StorageAccounts_RegenerateKey": ["key1"],
             },
+        ),
+        "key-activity": Job(
+            {"Microsoft.Insights:ActivityLogs_List": values(event)},
+            {"used": {"sites/write in azure from 192.0.2.1": 1}},
+            {"principalId": KEY},
         ),
         "idle-volumes": Job(
             {

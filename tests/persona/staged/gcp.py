@@ -120,14 +120,20 @@ def jobs():
             {
                 "iam:iam.projects.serviceAccounts.keys.disable": {},
                 "iam:iam.projects.serviceAccounts.disable": {},
-                "logging:logging.entries.list": {"entries": [audit]},
             },
-            {"contained": [KEY, email], "used": {"SetIamPolicy in gcp from 192.0.2.1": 1}},
+            {
+                "contained": [KEY, email],
+            },
             {"email": email, "keyId": KEY, "disableAccount": True},
             {
                 "iam:iam.projects.serviceAccounts.keys.disable": [KEY],
                 "iam:iam.projects.serviceAccounts.disable": [owner],
             },
+        ),
+        "key-activity": Job(
+            {"logging:logging.entries.list": {"entries": [audit]}},
+            {"used": {"SetIamPolicy in gcp from 192.0.2.1": 1}},
+            {"keyId": KEY},
         ),
         "idle-volumes": Job(
             {

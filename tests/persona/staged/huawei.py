@@ -84,14 +84,17 @@ def jobs():
             {
                 "iam:ShowPermanentAccessKey": shown,
                 "iam:UpdatePermanentAccessKey": {},
-                "cts:ListTraces": listed("traces", trace),
             },
             {
                 "contained": [f"{KEY} of user user-1"],
-                "used": {f"ECS:stopServer in {REGION} from 192.0.2.1": 1},
             },
             {"keyId": KEY},
             {"iam:UpdatePermanentAccessKey": ["inactive"]},
+        ),
+        "key-activity": Job(
+            {"cts:ListTraces": listed("traces", trace)},
+            {"used": {f"ECS:stopServer in {REGION} from 192.0.2.1": 1}},
+            {"keyId": KEY},
         ),
         "idle-volumes": Job(
             {

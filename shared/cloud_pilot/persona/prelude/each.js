@@ -2,6 +2,7 @@
 const each = async (name, params, more) => {
   const {results, failed} = await sdk.each(call(name, params, more));
   unchecked.push(...failed.map(({error, ...where}) => ({call: name, ...where, why: error.code})));
-  for (const {account, region, truncated} of results) if (truncated) unchecked.push({call: name, account, region, why: "truncated"});
+  for (const {account, region, truncated, failures} of results)
+    if (truncated || failures) unchecked.push({call: name, account, region, why: failures?.join() ?? "truncated"});
   return results;
 };

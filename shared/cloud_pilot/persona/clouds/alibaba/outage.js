@@ -7,6 +7,7 @@ const [logs, trail] = await Promise.all([
   read("sls:GetLogsV2", {project: input.project, logstore: input.logstore, body: {from, to, query}}),
   read("actiontrail:LookupEvents", {StartTime: iso(from), EndTime: iso(to), Direction: "FORWARD", LookupAttribute: [{Key: "EventRW", Value: "Write"}]}),
 ]);
+if (logs?.meta?.progress === "Incomplete") unchecked.push({why: "the log search did not finish, so the counts are too low"});
 const changes = (trail?.Events ?? []).map(e => ({at: e.eventTime, who: e.userIdentity?.userName ?? e.userIdentity?.principalId,
   what: `${e.serviceName}:${e.eventName}`, resource: e.resourceName, error: e.errorCode}));
 return {unchecked, errors: logs?.data, changes};

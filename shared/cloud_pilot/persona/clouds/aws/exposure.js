@@ -36,5 +36,5 @@ await within(await each("iam:ListUsers", {}, {accounts, select: "Users[].UserNam
     staleKeys.push({account, user: UserName, key: AccessKeyId, ageDays: age(CreateDate), lastUsed});
   }
 });
-const notLookedAt = "single S3 objects, access points, RDS snapshots, API Gateway, CloudFront, EKS endpoints, the policies of queues, topics, keys and registries, role trust, passwords";
+const notLookedAt = "single S3 objects, access points, RDS snapshots, Redshift, OpenSearch, IPv6 addresses, prefix lists, API Gateway, CloudFront, EKS endpoints, the policies of queues, topics, keys and registries, role trust, passwords";
 return {unchecked, notLookedAt, found, staleKeys};

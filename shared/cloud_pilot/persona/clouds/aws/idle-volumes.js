@@ -7,25 +7,20 @@ const skipped = (input.onlyIds ?? []).filter(id => !volumes.some(each => each.Vo
 const chosen = volumes.filter(({VolumeId, CreateTime, Tags = []}) => {
   if (input.onlyIds && !input.onlyIds.includes(VolumeId)) return false;
   const tag = Tags.find(({Key}) => new RegExp(input.keepTags, "i").test(Key));
-  const why = tag ? `tag ${tag.Key}` : Date.now() - Date.parse(CreateTime) < input.minAgeDays * 86400000 && "too new";
+  const why = tag ? `tag ${tag.Key}` : !(Date.now() - Date.parse(CreateTime) >= input.minAgeDays * 86400000) && "too new";
   if (why) skipped.push([VolumeId, why]);
   return !why;
 });
 // 64 waits run at once, and all of them have to end within the run.
-const timeoutMs = Math.floor(660000 / Math.ceil(chosen.length / 64)), deleted = {}, kept = {};
+const timeoutMs = Math.floor(660000 / Math.ceil(chosen.length / 64));
 await Promise.all(chosen.map(async ({VolumeId, VolumeType, Size, AvailabilityZone, Tags = []}) => {
-  try {
-    const own = Tags.filter(({Key}) => !Key.startsWith("aws:"));
-    const {SnapshotId} = await write("ec2:CreateSnapshot", {
-      VolumeId, Description: `Before deleting ${VolumeId}: ${VolumeType}, ${Size} GiB, ${AvailabilityZone}`,
-      TagSpecifications: own.length ? [{ResourceType: "snapshot", Tags: own}] : undefined,
-    });
-    const done = await sdk.wait({service: "ec2", waiter: "SnapshotCompleted", params: {SnapshotIds: [SnapshotId]}, timeoutMs});
-    if (!done.success) throw new Error(`${SnapshotId}: ${done.error.code}`);
-    await write("ec2:DeleteVolume", {VolumeId});
-    deleted[VolumeId] = SnapshotId;
-  } catch (error) {
-    kept[VolumeId] = error.message;
-  }
+  const own = Tags.filter(({Key}) => !Key.startsWith("aws:"));
+  let saved = await sdk.request(call("ec2:CreateSnapshot", {
+    VolumeId, Description: `Before deleting ${VolumeId}: ${VolumeType}, ${Size} GiB, ${AvailabilityZone}`,
+    TagSpecifications: own.length ? [{ResourceType: "snapshot", Tags: own}] : undefined,
+  }));
+  const snapshot = saved.data?.SnapshotId;
+  if (saved.success) saved = await sdk.wait({service: "ec2", waiter: "SnapshotCompleted", params: {SnapshotIds: [snapshot]}, timeoutMs});
+  await retire({disk: VolumeId, snapshot}, saved, call("ec2:DeleteVolume", {VolumeId}));
 }));
-return {chosen: chosen.length, gib: chosen.reduce((sum, each) => sum + each.Size, 0), kept, skipped, deleted};
+return {chosen: chosen.length, gib: chosen.reduce((sum, each) => sum + each.Size, 0), uncertain, kept, skipped, deleted};

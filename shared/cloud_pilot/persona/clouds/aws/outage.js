@@ -23,7 +23,8 @@ for (const [time] of errors?.sort((a, b) => a[0] - b[0]) ?? []) {
 }
 const routine = ["CreateLogStream", "UpdateInstanceInformation"];
 return {
-  unchecked, sample,
+  // The sample is meant to be short. If it is empty too, the search did not get far enough to tell.
+  unchecked: unchecked.filter(({params}) => !(params?.limit && sample?.length)), sample,
   errorsPerMinute: errors && perMinute,
   firstErrors: errors && errors.filter(([time]) => time >= since).slice(0, 10).map(([, message]) => message),
   changes: trails.flatMap(({region, data}) => (data ?? []).map(event => ({region, ...event})))

@@ -6,6 +6,7 @@ const query = `AppRequests | where toint(ResultCode) >= 500
   | summarize errors = sum(ItemCount), firstSeen = min(TimeGenerated), lastSeen = max(TimeGenerated) by AppRoleName, Name, ResultCode
   | order by errors desc`;
 const workspaces = await read("Microsoft.OperationalInsights:Workspaces_List", {});
+if (workspaces && !workspaces.value?.length) unchecked.push({why: "this subscription has no workspace, so no log was searched"});
 const errors = await Promise.all((workspaces?.value ?? []).map(async ({id, name}) => {
   const data = await read("Microsoft.OperationalInsights:Query_Execute", {resourceId: id, body: {query, timespan: `${from}/${to}`}});
   if (data?.error) unchecked.push({workspace: name, why: data.error});

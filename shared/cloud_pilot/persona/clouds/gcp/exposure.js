@@ -5,7 +5,7 @@ const all = path => ({accounts: input.accounts, select: path + " || `[]`"}), exp
 const [policies, firewalls, machines, balancers, databases, owners, uses] = (await Promise.all([
   each("cloudasset:cloudasset.searchAllIamPolicies", {query: "policy:(allUsers OR allAuthenticatedUsers)"}, all("results")),
   each("compute:compute.firewalls.list", {}, all("items")),
-  each("compute:compute.instances.aggregatedList", {fields: "items/*/instances(selfLink,networkInterfaces)"}, all("items.*.instances[]")),
+  each("compute:compute.instances.aggregatedList", {fields: "unreachables,items/*/instances(selfLink,networkInterfaces)"}, all("items.*.instances[]")),
   each("compute:compute.forwardingRules.aggregatedList", {}, all("items.*.forwardingRules[]")),
   each("sqladmin:sql.instances.list", {}, all("items")),
   each("iam:iam.projects.serviceAccounts.list", {}, all("accounts")),
@@ -33,6 +33,6 @@ await Promise.all(owners.map(async ({account, name, email}) => {
       staleKeys.push({account, owner: email, key: id, created: key.validAfterTime, lastUsed: lastUse.get(id) ?? "not recorded"});
   }
 }));
-const notCovered = ["object ACLs", "API keys and HMAC keys", "GKE control planes", "Cloud Run services with the invoker check off",
+const notCovered = ["object ACLs", "API keys and HMAC keys", "GKE control planes", "Cloud SQL in a region that is down", "Cloud Run services with the invoker check off",
   "firewall policies, and deny rules that outrank an open rule"];
 return {unchecked, notCovered, exposed, staleKeys};
