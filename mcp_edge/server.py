@@ -41,7 +41,7 @@ def list_tools(settings: Settings) -> list[types.Tool]:
     for name, tool in described.items():
         inherited = described[tool["extends"]]["properties"] if "extends" in tool else {}
         properties = {key: {"type": value["type"]} for key, value in inherited.items()} | tool["properties"]
-        if "provider" in properties:
+        if providers and "provider" in properties:
             properties["provider"] = {"type": "string", "enum": providers}
         annotations = types.ToolAnnotations(read_only_hint=tool["readOnly"], open_world_hint=name != "search")
         annotations.destructive_hint = not tool["readOnly"]

@@ -12,7 +12,7 @@ from cloud_pilot.config.load import load
 from cloud_pilot.errors import ConfigError
 from cloud_pilot.spelling import quoted
 from mcp_edge.cli import display
-from mcp_edge.cli.terminal import say
+from mcp_edge.cli.terminal import has_person, say
 from mcp_edge.clients import plan
 from mcp_edge.clients.client import client_named
 from mcp_edge.clients.document import Document
@@ -79,7 +79,7 @@ def connect(options: Namespace) -> int:
 
     pending = any(step.writes for step in (*servers, *skills))
     asks = pending and not (options.yes or options.dry_run)
-    if not options.json or (asks and _at_terminal()):
+    if not options.json or (asks and has_person()):
         _show(report, wish.warnings, aside=options.json)
     written = pending and not options.dry_run and (options.yes or _agrees("Write this?"))
     if written:
@@ -131,12 +131,8 @@ def _question(step: Step, server: Server | None, replaceable: list[str], scope: 
     return "", ""
 
 
-def _at_terminal() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
-
-
 def _agrees(question: str) -> bool:
-    if not _at_terminal():
+    if not has_person():
         return False
     sys.stdout.flush()
     say(f"\n{question} [y/N]", aside=True)

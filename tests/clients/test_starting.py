@@ -11,7 +11,7 @@ import pytest
 from mcp import StdioServerParameters
 from ruamel.yaml import YAML
 
-from tests.harness.agent import connected, ok, refused
+from tests.harness.agent import connected, ok
 
 APPS = "Library/Application Support" if sys.platform == "darwin" else ".config"
 # The file, the table of servers, a reference to a variable, and the skills.
@@ -107,7 +107,8 @@ def test_a_role_with_no_cloud_still_gets_hosts_and_hcp_terraform(desk, configure
         with connected(started(desk, "cursor", "cloud-pilot")) as agent:
             assert tool in [each.name for each in agent.tools()]
             assert ok(agent.status())["accounts"] == []
-            assert refused(agent.query(service="s3", action="ListBuckets"))
+            assert "no cloud account" in agent.query(service="s3", action="ListBuckets")["error"]["message"]
+            assert '"enum": []' not in json.dumps([each.input_schema for each in agent.tools()])
     configure()
     assert desk.actions("cursor", "--yes", "--agent", "planner") == {"cloud-pilot": "remove"}
 

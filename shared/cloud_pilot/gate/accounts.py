@@ -49,6 +49,8 @@ class Accounts:
     def find(self, provider: str | None, name: str | None, run: Run) -> Account:
         """By name or id, among those that the caller's role has. With no name, the first that can be reached."""
         candidates = [each for each in self.configured if provider in (None, each.config.type)]
+        if not self.configured:
+            raise NotFoundError("This server has no cloud account. Ask the operator for one.", code="unknown_account")
         if not candidates:
             types = ", ".join(dict.fromkeys(each.config.type for each in self.configured))
             raise NotFoundError(f"No {provider} account is configured. Use: {types}.", code="unknown_account")
