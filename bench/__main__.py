@@ -16,6 +16,7 @@ MEASURES = [
     changes.large_change,
     hosts.host_reads,
     searching.search,
+    searching.search_quality,
     doctor.doctor,
     console.pages,
     console.cold_start,
