@@ -27,6 +27,7 @@ _PARENT_WEIGHT = 2
 _ENVELOPES = ("body", "properties")
 _LISTS = ("list", "describe")
 _TYPE_VERBS = {"create": 0, "insert": 0, "add": 0, "allocate": 0, "put": 0, "get": 1, "show": 1, "describe": 1}
+_ACTIONS = {"GET": "read", "PUT": "write", "PATCH": "write", "DELETE": "delete", "POST": "action"}
 _VERSION = re.compile(r"v?\d+")
 
 
@@ -56,7 +57,8 @@ class Describer:
         self._field_terms = cache(lambda name: dict.fromkeys(self._terms(name_words(name)), _FIELD))
         self._placeholders = set(self._terms(vocabulary.placeholders))
         self._vague = self._placeholders.union(self._terms(language.plain_verbs))
-        self.phrases = {key(words(text)): words(text) for pair in vocabulary.synonyms for text in pair}
+        named = dict.fromkeys(chain(*vocabulary.synonyms, *vocabulary.borrowed))
+        self.phrases = {key(words(text)): words(text) for text in named}
         """Everything that the vocabulary names, by key."""
         self.products: set[str] = set()
         """The keys that name a service or a part of one."""
@@ -110,7 +112,8 @@ class Describer:
             prior = self._prior(op, name, tasks, is_known=resource is not None, is_usual=is_usual)
             for word in set(name.words).union(*phrases, *renamed):
                 self.spellings[word] += 1 + prior
-            yield Document(terms, titles, prior, name.short if is_usual else "", self._forms(name, resource))
+            forms = self._forms(name, resource) + _provider_actions(op)
+            yield Document(terms, titles, prior, name.short if is_usual else "", forms)
 
     def _terms(self, text: Iterable[str]) -> list[str]:
         return [*map(self._stem, filterfalse(self._language.filler.__contains__, text))]
@@ -203,3 +206,13 @@ class Describer:
         if self._naming.is_lesser(op.service, op.name):
             return popularity // 4
         return popularity + use if is_usual else (popularity + use) * 2 // 3
+
+
+def _provider_actions(op: Operation) -> list[tuple[str, int]]:
+    """Azure's permissions and types, such as `Microsoft.Compute/disks/read`, are paths without the names in them."""
+    _, provider, path = op.path.partition("?")[0].rpartition(f"/providers/{op.service}/")
+    if not provider or op.method not in _ACTIONS:
+        return []
+    kind = "/".join([op.service, *(step for step in path.split("/") if step[:1] != "{" and step != "default")])
+    action = (f"{kind}/{_ACTIONS[op.method]}", int(op.method == "PATCH"))
+    return [action, (kind, int(op.method == "GET"))] if op.method in ("PUT", "GET") else [action]

@@ -8,6 +8,9 @@ from cloud_pilot.catalog.search.words import name_words, words
 from cloud_pilot.spelling import fold
 
 _IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*(?:/v[0-9]+$)?")
+_JOINED = re.compile(r"\b(?:[a-z][a-z0-9]*_\w+|[A-Za-z][A-Za-z0-9]*[.:][\w.:/-]+)")
+_GLOBAL_FLAG = re.compile(r" --(?:debug|quiet|no-[\w-]+|[\w-]+[= ]\S+)")
+_PROGRAMS = ("aws ", "az ", "gcloud ", "gsutil ", "bq ", "aliyun ", "ossutil ", "hcloud ", "obsutil ")
 _MOST_IDENTIFIERS = 16
 _LONGEST_COMMAND = 8
 _RELEASE_TRACKS = ("alpha", "beta")
@@ -32,10 +35,22 @@ def exact_matches(catalog: Catalog, text: str) -> dict[int, float]:
         number: _NAME + _SERVICE * (fold(service) in qualifiers) for number, service in read_named(catalog, names)
     }
 
-    # A command line may go on with arguments, but `aws_lb` is not the start of `aws_lb_listener`.
-    typed = [word for word in text.split() if word not in _RELEASE_TRACKS][:_LONGEST_COMMAND]
-    commands = read_commands(catalog, {" ".join(words(" ".join(typed[: at + 1]))) for at in range(len(typed))})
-    if commands:
-        ids = commands[max(commands, key=len)]
-        matches |= {number: _COMMAND - _NEXT_IN_COMMAND * place for place, number in enumerate(ids)}
+    for form, ids in _commands(catalog, text):
+        # Within a sentence, a type or a permission may be only what the request is about.
+        bonus = _COMMAND if " " not in text.strip() or form.startswith(_PROGRAMS) else _NAME + _SERVICE
+        matches |= {number: bonus - _NEXT_IN_COMMAND * place for place, number in enumerate(ids)}
     return matches
+
+
+def _commands(catalog: Catalog, text: str) -> list[tuple[str, list[int]]]:
+    """The longest known command that the text has, or else its types and permissions."""
+    typed = [word for word in _GLOBAL_FLAG.sub(" ", text).split() if word not in _RELEASE_TRACKS]
+    start = next((at for at, word in enumerate(typed) if f"{word.strip('`$').lower()} " in _PROGRAMS), 0)
+    # A command line may go on with arguments, but `aws_lb` is not the start of `aws_lb_listener`.
+    line = typed[start : start + _LONGEST_COMMAND]
+    starts = {" ".join(words(" ".join(line[: at + 1]))) for at in range(len(line))}
+    single = {" ".join(words(word)) for word in _JOINED.findall(text)[:_MOST_IDENTIFIERS]}
+    known = read_commands(catalog, starts | single)
+    if longest := max(starts & known.keys(), key=len, default=""):
+        return [(longest, known[longest])]
+    return sorted(known.items())

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from cloud_pilot import jsontext
-from cloud_pilot.catalog.model import ServiceSpec
+from cloud_pilot.catalog.model import Access, ServiceSpec
 from cloud_pilot.catalog.search.documents import Describer
 from cloud_pilot.catalog.search.language import Language
-from cloud_pilot.catalog.search.tables import PRODUCT, SCHEMA, TASK, THING, pack_ids, pack_meanings
+from cloud_pilot.catalog.search.tables import BORROWED, NAME, PRODUCT, SCHEMA, TASK, THING, pack_ids, pack_meanings
 from cloud_pilot.catalog.search.vocabulary import read_vocabulary
 from cloud_pilot.catalog.search.words import key, near_spellings, slips, stem, words
 
@@ -40,6 +40,7 @@ class IndexWriter:
         # Ids start at 1.
         self._priors = bytearray(1)
         self._verb_groups = bytearray(1)
+        self._destructive = bytearray(1)
         for statement in SCHEMA:
             db.execute(statement)
 
@@ -59,12 +60,13 @@ class IndexWriter:
             self._priors.append(document.prior)
             self._verb_groups.append(self._language.groups.index(self._language.senses(verb)[0]))
             titles.append((number, jsontext.dumps(document.titles)))
+        self._destructive.extend(op.access is Access.DESTRUCTIVE for op in spec.operations)
         self._db.executemany("INSERT INTO search_titles VALUES (?, ?)", titles)
 
     def finish(self) -> None:
         """Writes whatever needs the whole catalog."""
-        settings = jsontext.dumps(self._vocabulary.language), self._priors, self._verb_groups
-        self._db.execute("INSERT INTO search_settings VALUES (?, ?, ?)", settings)
+        settings = jsontext.dumps(self._vocabulary.language), self._priors, self._verb_groups, self._destructive
+        self._db.execute("INSERT INTO search_settings VALUES (?, ?, ?, ?)", settings)
         self._db.executemany("INSERT INTO search_terms VALUES (?, ?, ?, ?, ?, ?)", self._term_rows())
         self._db.executemany("INSERT INTO search_spellings VALUES (?, ?, ?)", self._spelling_rows())
         commands = {form: [each[-1] for each in sorted(found)[:_MOST_IN_A_FORM]] for form, found in self._forms.items()}
@@ -77,12 +79,19 @@ class IndexWriter:
         synonyms = defaultdict(list)
         for said, meant in self._vocabulary.synonyms:
             synonyms[key(words(said))].append(key(words(meant)))
+        foreign = set()
+        for said, meant in self._vocabulary.borrowed:
+            # `ecs` is a container service in one cloud and virtual machines in two others.
+            if not self._kind(term := key(words(said)), []):
+                synonyms[term].append(key(words(meant)))
+                if max(self._postings.get(term, {}).values(), default=0) < NAME:
+                    foreign.add(term)
         frequencies = {term: sum(postings.values()) for term, postings in self._postings.items()}
         self._postings.update({term: _pruned(postings) for term, postings in self._postings.items()})
         for term in sorted({*self._postings.keys() - self._misprints(), *self._describer.phrases}):
             postings = self._literal(term)
             meanings: dict[str, float] = {}
-            for synonym in synonyms.get(term, ()):
+            for synonym in dict.fromkeys(synonyms.get(term, ())):
                 _merge(postings, self._postings.get(synonym, {}), _SYNONYM)
                 meanings |= dict.fromkeys(self._words(synonym), _SYNONYM)
             meanings |= dict.fromkeys([*self._words(term), *self._describer.joined.get(term, ())], 1)
@@ -90,7 +99,7 @@ class IndexWriter:
                 continue
             weight = self._weight(max(frequencies.get(term, 0), sum(postings.values())), max(postings.values()))
             ids = sorted(_pruned(postings))
-            kind = self._kind(term, synonyms.get(term, []))
+            kind = BORROWED if term in foreign else self._kind(term, synonyms.get(term, []))
             yield (
                 term,
                 weight,

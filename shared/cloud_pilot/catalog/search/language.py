@@ -1,8 +1,9 @@
 """Finds the verb of a request, and says how well one verb serves another."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
+from cloud_pilot.catalog.search.phrasing import Phrasing
 from cloud_pilot.catalog.search.words import is_plural
 
 NO_VERB = ""
@@ -11,6 +12,10 @@ QUESTION = "?"
 _OTHER_VERB = 0.9
 _OTHER_SENSE = 0.9
 _UNSURE = 0.85
+_SERVES = 0.54
+_READING = ("list", "get", "none")
+_DETERMINERS = ("a", "an", "the", "my", "our")
+_REACH_OF_NEGATION = 3
 
 
 class Verb(NamedTuple):
@@ -38,8 +43,16 @@ class Language:
         near: Mapping[str, Mapping[str, float]],
         resource_prefixes: Sequence[str],
         scopes: Sequence[str],
+        chatter: Sequence[str],
+        negations: Sequence[str],
+        also_nouns: Sequence[str],
+        compounds: Sequence[str],
+        phrasing: Mapping[str, Any],
     ) -> None:
+        self.phrasing = Phrasing(**phrasing)
+        self.chatter = frozenset(chatter)
         self.filler = frozenset(filler)
+        self.idle = self.filler | self.chatter
         self.links = frozenset(links)
         self.plain_verbs = frozenset(plain_verbs)
         self.showing = frozenset(showing)
@@ -49,6 +62,9 @@ class Language:
         self.groups = [*verbs, "other"]
         self._questions = tuple(question + " " for question in questions)
         self._final_verbs = frozenset(final_verbs)
+        self._negations = frozenset(negations)
+        self._also_nouns = frozenset(also_nouns)
+        self._compounds = frozenset(compounds)
         self._near = near
         self._senses: dict[str, list[str]] = {NO_VERB: ["none"], QUESTION: ["list", "get"]}
         for group, members in verbs.items():
@@ -62,25 +78,47 @@ class Language:
         """The groups that a verb is in, the usual one first."""
         return self._senses.get(verb, ["other"])
 
-    def verb_of(self, words: Sequence[str], names: Collection[int] = ()) -> Verb:
-        """`names` are the places of words that name a product, which a request may put before its verb."""
-        if " ".join(words).startswith(self._questions):
+    def verb_of(self, words: Sequence[str], names: Collection[int] = (), clauses: Collection[int] = ()) -> Verb:
+        """`names` are the places of words that name a product, and `clauses` those at which a clause begins."""
+        if self._is_question(words, 0):
             return Verb(QUESTION)
-        found = []
+        found = [*self._verbs(words, names, clauses)]
+        if found and words[-1] in self._final_verbs and self.links.isdisjoint(words):
+            found = [verb for verb in found if verb.text in self.plain_verbs]
+        for verb in found:
+            if verb.certain or (verb.text in self.plain_verbs and verb.text not in self._also_nouns):
+                return verb._replace(certain=True)
+        if any(self._is_question(words, at) for at in clauses):
+            return Verb(QUESTION)
+        verb = min(found, key=lambda each: each.text in self._also_nouns, default=Verb(NO_VERB, certain=False))
+        return verb._replace(otherwise="plural") if words and is_plural(words[-1]) else verb
+
+    def _is_question(self, words: Sequence[str], at: int) -> bool:
+        return " ".join(words[at : at + 4]).startswith(self._questions)
+
+    def _verbs(self, words: Sequence[str], names: Collection[int], clauses: Collection[int]) -> Iterator[Verb]:
         leading = True
         for at, word in enumerate(words):
             pair = " ".join(words[at : at + 2])
             text = pair if pair in self._senses else word
-            if text in self._senses:
-                found.append(Verb(text, range(at, at + 1 + text.count(" ")), leading and at not in names))
-            leading = leading and (word in self.filler or at in names)
-        if found and words[-1] in self._final_verbs and self.links.isdisjoint(words):
-            found = [verb for verb in found if verb.text in self.plain_verbs]
-        certain = [verb for verb in found if verb.certain or verb.text in self.plain_verbs]
-        if certain:
-            return certain[0]._replace(certain=True)
-        verb = found[0] if found else Verb(NO_VERB, certain=False)
-        return verb._replace(otherwise="plural") if words and is_plural(words[-1]) else verb
+            # After a comma, "tag" may be the next thing in a list, and "tag it" is a request.
+            has_object = not self.filler.isdisjoint(words[at + 1 : at + 2])
+            leading = (leading and words[max(0, at - 1)] not in _DETERMINERS) or (at in clauses and (has_object or text not in self._also_nouns))
+            if text and text in self._senses and self.is_meant(words, at, clauses):
+                yield Verb(text, range(at, at + 1 + text.count(" ")), leading and at not in names)
+            leading = leading and (word in self.idle or at in names or not word)
+
+    def is_meant(self, words: Sequence[str], at: int, clauses: Collection[int] = ()) -> bool:
+        """False for the verb in "do not delete" and in "soft delete"."""
+        start = max([0, at - _REACH_OF_NEGATION, *(each for each in clauses if each <= at)])
+        pairs = " ".join(words[max(0, at - 1) : at + 1]), " ".join(words[at : at + 2])
+        return self._negations.isdisjoint(words[start:at]) and self._compounds.isdisjoint(pairs)
+
+    def asks_for(self, asked: Verb, offered: str) -> bool:
+        """Whether the request is for a change of this kind, and does not merely mention its subject."""
+        if self.senses(asked.text)[0] in _READING or (not asked.certain and asked.text in self._also_nouns):
+            return False
+        return self.fit(asked._replace(certain=True), offered) >= _SERVES
 
     def fit(self, asked: Verb, offered: str) -> float:
         """From 0 to 1: how well an operation or a task phrase with the verb `offered` does what was asked."""

@@ -1,13 +1,14 @@
 """Reads a query into a verb and the index's terms, mending typos on the way."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Sequence, Set
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.search.language import QUESTION, Language, Verb
-from cloud_pilot.catalog.search.tables import PRODUCT, Term, read_known, read_spellings, read_terms
-from cloud_pilot.catalog.search.words import is_plural, name_words, near_spellings, stem, tokens
+from cloud_pilot.catalog.search.phrasing import Word
+from cloud_pilot.catalog.search.tables import BORROWED, PRODUCT, Term, read_known, read_spellings, read_terms
+from cloud_pilot.catalog.search.words import is_plural, name_words, near_spellings, stem
 
 _MOST_WORDS = 48
 _MOST_TERMS = 16
@@ -20,6 +21,8 @@ _PHRASE = 1.3
 _VERB = 0.6
 # In "list disks in my project" the project says little.
 _SCOPE = 0.5
+_ASIDE = 0.25
+_CHATTER = 0.3
 
 
 class Query(NamedTuple):
@@ -33,6 +36,10 @@ class Query(NamedTuple):
     """Whether it relates its words to each other, as a sentence does and a list does not."""
     strange: int = 0
     """How many of its words, as they were typed, name nothing in this catalog. Another's may know them."""
+    orders: Set[str] = frozenset()
+    """Its words that could be verbs which the language lacks, such as `reimage`."""
+    clauses: Sequence["Query"] = ()
+    """Its parts between commas and conjunctions."""
 
 
 def read_query(catalog: Catalog, language: Language, text: str) -> Query:
@@ -48,38 +55,67 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
     known = read_terms(catalog, {*runs.values(), *pairs})
     found = _longest_first({places: known[run] for places, run in runs.items() if run in known})
 
-    verb = language.verb_of(said, {at for places, term in found.items() if term.kind == PRODUCT for at in places})
+    plain = ["" if word.aside else meant for word, meant in zip(typed, said, strict=True)]
+    names = {at for places, term in found.items() if term.kind in (PRODUCT, BORROWED) for at in places}
+    starts = [at for at in range(1, len(typed)) if typed[at].clause != typed[at - 1].clause]
+    verb = language.verb_of(plain, names, starts)
     if text.lstrip().startswith(language.resource_prefixes):
         verb = Verb("create", certain=False)
     subject = next((places.start for places in found if places.start >= verb.places.stop), len(said))
     link = next((at for at in range(subject + 1, len(said)) if said[at] in language.links), len(said))
     if verb.certain and verb.text in language.showing and subject < len(said):
         verb = verb._replace(text="list" if is_plural(said[link - 1]) and said[link - 1] != "details" else "get")
+    weighted = _weighted(language, found, plain, verb, link)
+    terms = {term.key: term for term in sorted(weighted.values(), key=lambda term: term.weight)}
+    understood = {at for places in (*found, verb.places) for at in places}
+    telling = [at for at, word in enumerate(plain) if word and word not in language.idle]
+    return Query(
+        verb,
+        terms=[terms[key] for key in dict.fromkeys(t.key for t in weighted.values()) if key in [*terms][-_MOST_TERMS:]],
+        pairs=[known[pair] for pair in dict.fromkeys(pairs) if pair in known][:_MOST_TERMS],
+        unknown=sum(at not in understood and said[at].isalpha() for at in telling),
+        linked=verb.text == QUESTION or not language.links.isdisjoint(said),
+        strange=sum(said[at] != typed[at].text or not (at in understood or said[at].isdigit()) for at in telling)
+        + sum(term.kind == BORROWED for term in terms.values()),
+        orders={said[at] for at in telling if verb.text != QUESTION and language.is_meant(said, at, starts)},
+        clauses=_clauses(language, plain, starts, weighted, verb),
+    )
+
+
+def _weighted(
+    language: Language, found: dict[range, Term], said: Sequence[str], verb: Verb, link: int
+) -> dict[int, Term]:
+    """By place, each term with the weight that it has there. `link` is where the request's subject ends."""
     terms = {}
     for places, term in found.items():
-        if places.start not in verb.places or places.stop > verb.places.stop:
+        if not any(said[at] for at in places):
+            terms[places.start] = term._replace(weight=term.weight * _ASIDE, kind="")
+        elif places.start not in verb.places or places.stop > verb.places.stop:
             opens = term.kind == PRODUCT and places.stop <= verb.places.start
             emphasis = _OPENING_PRODUCT if opens else _PHRASE if len(places) > 1 else 1
             if places.start > link and term.key in language.scopes:
                 emphasis *= _SCOPE
-            terms[term.key] = term._replace(weight=term.weight * emphasis)
+            if len(places) == 1 and said[places.start] in language.chatter:
+                emphasis, term = _CHATTER, term._replace(kind="")
+            terms[places.start] = term._replace(weight=term.weight * emphasis)
         elif verb.text not in language.plain_verbs or len(found) == 1:
-            terms[term.key] = term._replace(weight=term.weight * (_VERB if verb.certain else 1), kind="")
-    understood = {at for places in (*found, verb.places) for at in places}
-    unknown = sum(
-        at not in understood and word.isalpha() and word not in language.filler for at, word in enumerate(said)
-    )
-    return Query(
-        verb,
-        terms=[*terms.values()][:_MOST_TERMS],
-        pairs=[known[pair] for pair in dict.fromkeys(pairs) if pair in known][:_MOST_TERMS],
-        unknown=unknown,
-        linked=verb.text == QUESTION or not language.links.isdisjoint(said),
-        strange=sum(
-            word != typed[at] or not (at in understood or word in language.filler or word.isdigit())
-            for at, word in enumerate(said)
-        ),
-    )
+            terms[places.start] = term._replace(weight=term.weight * (_VERB if verb.certain else 1), kind="")
+    return terms
+
+
+def _clauses(
+    language: Language, said: Sequence[str], starts: Sequence[int], terms: dict[int, Term], verb: Verb
+) -> list[Query]:
+    """One without a verb has that of the one before, as in "list vpcs and subnets"."""
+    clauses = []
+    for start, stop in pairwise([0, *starts, len(said)] if starts else ()):
+        # The placeholder stands for what came before, after which not every verb is a request.
+        own = language.verb_of(["_", *said[start:stop]], clauses=[1])
+        if start and own.certain:
+            verb = own
+        within = [term for at, term in terms.items() if start <= at < stop and said[at] not in language.plain_verbs]
+        clauses += [Query(verb, within)] if within else []
+    return clauses
 
 
 def _is_noun_and_link(run: Sequence[str], language: Language) -> bool:
@@ -98,17 +134,22 @@ def _longest_first(runs: dict[range, Term]) -> dict[range, Term]:
     return chosen
 
 
-def _words(catalog: Catalog, language: Language, text: str) -> tuple[list[str], list[str]]:
+def _words(catalog: Catalog, language: Language, text: str) -> tuple[list[Word], list[str]]:
     """As typed, and as meant. `DynamoDB` is known and stays whole; `DescribeInstnaces` is split, then corrected."""
-    splits = [(token.lower(), name_words(token)) for token in tokens(text)[:_MOST_WORDS]]
-    known = read_known(catalog, {stem(word) for whole, parts in splits for word in (whole, *parts[:_MOST_WORDS])})
-    said: list[str] = []
-    for whole, parts in splits:
+    splits = [
+        (word, word.text.lower(), name_words(word.text)[:_MOST_WORDS])
+        for word in islice(language.phrasing.words(text), _MOST_WORDS)
+    ]
+    known = read_known(catalog, {stem(word) for _, whole, parts in splits for word in (whole, *parts)})
+    typed: list[Word] = []
+    for word, whole, parts in splits:
         is_name = len(parts) > 1 and (language.is_verb(parts[0]) or stem(whole) not in known)
-        said += parts if is_name and not any(map(str.isdigit, parts)) else [whole]
-    return said, [
-        word if stem(word) in known or word in language.filler or language.is_verb(word) else _corrected(catalog, word)
-        for word in said[:_MOST_WORDS]
+        pieces = parts if is_name and not any(map(str.isdigit, parts)) else [whole]
+        typed += [Word(piece, word.clause, word.aside) for piece in pieces]
+    del typed[_MOST_WORDS:]
+    return typed, [
+        word if aside or stem(word) in known or word in language.idle or language.is_verb(word) else _corrected(catalog, word)
+        for word, _, aside in typed
     ]
 
 

@@ -1,6 +1,7 @@
 """Orders a catalog's operations by how well they answer a query."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from cloud_pilot.catalog.file import Catalog, Entry
@@ -10,6 +11,7 @@ from cloud_pilot.catalog.search.scoring import best_scores
 from cloud_pilot.catalog.search.tables import PRODUCT, TASK, Settings, Term, read_settings, read_span
 
 _MOST_TOPICS = 6
+_LONGEST_TOPIC = 3
 _TOPICS_IN_A_LIST = 0.75
 _STRANGE_WORDS = 1.2
 
@@ -41,19 +43,28 @@ def _with_every_topic(
     catalog: Catalog, settings: Settings, query: Query, span: range, hits: list[tuple[float, int]]
 ) -> list[tuple[float, int]]:
     """If the query lists things that no one operation is about, brings the best operation for each to the front."""
-    topics = [term for term in query.terms if term.kind]
-    if query.linked or len(topics) < max(2, _TOPICS_IN_A_LIST * len(query.terms)):
-        return hits
     score, first = hits[0]
-    if all(_strength(topic, first) >= TASK for topic in topics):
+    topics = _topics(query)
+    if all(_strength(term, first) >= TASK for topic in topics for term in topic.terms if term.kind):
         return hits
     leaders = [first]
-    # Things go first because they account for their products, as in "iam role".
-    for topic in sorted(topics[:_MOST_TOPICS], key=lambda topic: topic.kind == PRODUCT):
-        if all(_strength(topic, leader) <= TASK for leader in leaders):
-            alone = Query(query.verb, [topic])
-            leaders += [number for _, number in best_scores(catalog, settings, alone, span, {}, 1)]
+    for topic in topics:
+        things = [term for term in topic.terms if term.kind]
+        if all(any(_strength(thing, leader) <= TASK for thing in things) for leader in leaders):
+            leaders += [number for _, number in best_scores(catalog, settings, topic, span, {}, 1)]
     return [(score, number) for number in dict.fromkeys(leaders)] + [hit for hit in hits if hit[1] not in leaders]
+
+
+def _topics(query: Query) -> Sequence[Query]:
+    """The things that a query lists, with commas and "and" or just one after another."""
+    clauses = query.clauses
+    if len(clauses) > 1 and all(len(each.terms) <= _LONGEST_TOPIC and any(t.kind for t in each.terms) for each in clauses):
+        return clauses[:_MOST_TOPICS]
+    things = [term for term in query.terms if term.kind]
+    if query.linked or len(things) < max(2, _TOPICS_IN_A_LIST * len(query.terms)):
+        return []
+    # Things go first because they account for their products, as in "iam role".
+    return [Query(query.verb, [term]) for term in sorted(things[:_MOST_TOPICS], key=lambda term: term.kind == PRODUCT)]
 
 
 def _strength(term: Term, number: int) -> int:

@@ -1,12 +1,13 @@
 """Scores operations against a query: all that share a term cheaply, then a shortlist with care."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 
 from cloud_pilot.catalog.file import Catalog
+from cloud_pilot.catalog.search.language import QUESTION, Language
 from cloud_pilot.catalog.search.query import Query
-from cloud_pilot.catalog.search.tables import PRODUCT, Settings, read_titles
+from cloud_pilot.catalog.search.tables import PRODUCT, Settings, Title, read_titles
 
 # What each kind of evidence is worth, where having every term of the query at full strength is worth 1.
 _TITLE_SAID = 0.3
@@ -16,6 +17,7 @@ _VERB = 0.35
 _PRIOR = 0.35
 _PAIR = 0.15
 _UNASKED_REMOVAL = 0.15
+_UNASKED_HARM = 0.1
 _UNWANTED = 0.12
 _UNASKED_CHANGE = 0.1
 
@@ -29,7 +31,7 @@ def best_scores(
     catalog: Catalog, settings: Settings, query: Query, span: range, bonuses: Mapping[int, float], count: int
 ) -> list[tuple[float, int]]:
     """At most `count` ids within `span`, each after its score, best first."""
-    language, priors, verb_groups = settings
+    language, priors, verb_groups, destructive = settings
     matches = _matches(query, span)
     best = max(matches.values(), default=0)
     if not _is_answerable(query, best):
@@ -51,7 +53,7 @@ def best_scores(
     fit = cache(partial(language.fit, query.verb))
     asks_removal = not {"delete", "detach", "stop", "disable"}.isdisjoint(language.senses(query.verb.text))
     asks_list = query.verb.text == "list"
-    scores = []
+    scores, unasked = [], set()
     for number, titles in read_titles(catalog, shortlist):
         closest = 0.0
         for verb, shares in titles:
@@ -71,8 +73,24 @@ def best_scores(
             score -= _UNASKED_REMOVAL
         elif asks_list and language.groups[verb_groups[number]] not in ("list", "get", "other"):
             score -= _UNASKED_CHANGE
+        if destructive[number] and not _is_asked_for(language, query, titles, is_named=number in bonuses):
+            score -= _UNASKED_HARM
+            unasked.add(number)
         scores.append((round(score, 4), number))
-    return sorted(scores, key=lambda each: (-each[0], each[1]))[:count]
+    scores.sort(key=lambda each: (-each[0], each[1]))
+    # An agent may well call the first hit, so that place goes to the best one that does no unasked harm.
+    if safe := next((at for at, (_, number) in enumerate(scores) if number not in unasked), 0):
+        scores.insert(0, (scores[0][0], scores.pop(safe)[1]))
+    return scores[:count]
+
+
+def _is_asked_for(language: Language, query: Query, titles: Sequence[Title], *, is_named: bool) -> bool:
+    own = titles[0][0]
+    if is_named:
+        return query.verb.text != QUESTION
+    if not language.is_verb(own) and own in query.orders:
+        return True
+    return any(language.asks_for(query.verb, verb) for verb, _ in titles)
 
 
 def _is_answerable(query: Query, best_match: float) -> bool:

@@ -9,7 +9,7 @@ from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.search.language import Language
 
 SCHEMA = (
-    "CREATE TABLE search_settings (language TEXT, priors BLOB, verb_groups BLOB)",
+    "CREATE TABLE search_settings (language TEXT, priors BLOB, verb_groups BLOB, destructive BLOB)",
     "CREATE TABLE search_terms (key TEXT PRIMARY KEY, weight REAL, kind TEXT, meanings TEXT, ids BLOB, strengths BLOB)",
     "CREATE TABLE search_titles (id INTEGER PRIMARY KEY, titles TEXT)",
     "CREATE TABLE search_spellings (near TEXT, word TEXT, use INTEGER, PRIMARY KEY (near, word)) WITHOUT ROWID",
@@ -25,6 +25,8 @@ TASK = 72
 # The kinds of term that can stand alone as a topic: a service or a part of one, and what a well-used operation acts on.
 PRODUCT = "product"
 THING = "thing"
+# Another cloud's name for one of those.
+BORROWED = "borrowed"
 
 Title = tuple[str, Mapping[str, int]]
 """A way to say what an operation does: a verb, and terms that each have a percentage of the whole."""
@@ -50,6 +52,8 @@ class Settings(NamedTuple):
     """By operation id."""
     verb_groups: bytes
     """By operation id, a place in `language.groups`."""
+    destructive: bytes
+    """By operation id, whether that is its access class."""
 
 
 def pack_ids(ids: Sequence[int]) -> bytes:
@@ -69,8 +73,8 @@ def _meanings(key: str, packed: str) -> Mapping[str, float]:
 
 
 def read_settings(catalog: Catalog) -> Settings:
-    language, priors, verb_groups = catalog.rows("SELECT * FROM search_settings")[0]
-    return Settings(Language(**json.loads(language)), priors, verb_groups)
+    language, *by_id = catalog.rows("SELECT * FROM search_settings")[0]
+    return Settings(Language(**json.loads(language)), *by_id)
 
 
 def read_terms(catalog: Catalog, keys: Collection[str]) -> dict[str, Term]:

@@ -30,6 +30,8 @@ class Vocabulary(NamedTuple):
     placeholders: Sequence[str]
     synonyms: Sequence[tuple[str, str]]
     """What a person may say, and what it may mean."""
+    borrowed: Sequence[tuple[str, str]]
+    """Another cloud's name for something, and this cloud's."""
     popularity: Mapping[str, int]
     names: Mapping[str, Sequence[str]]
     parts: Mapping[str, Mapping[str, str]]
@@ -59,6 +61,7 @@ def read_vocabulary(provider: str) -> Vocabulary:
                 tasks.setdefault((service, operation), []).extend(_entries(phrases))
     same = [_entries(line) for line in concepts["same"] + services.get("same", [])]
     implied = [*concepts["implies"].items(), *services.get("implies", {}).items()]
+    ours = [(name, each) for name, each in concepts["concepts"].items() if provider in each]
     return Vocabulary(
         language={
             "filler": language["filler"].split() + services["filler"].split(),
@@ -71,10 +74,24 @@ def read_vocabulary(provider: str) -> Vocabulary:
             "near": language["near"],
             "scopes": [key(scope.split()) for scope in _entries(services.get("scopes", ""))],
             "resource_prefixes": services["resource_prefixes"],
+            "chatter": language["chatter"].split(),
+            "negations": language["negations"].split(),
+            "also_nouns": language["also_nouns"].split(),
+            "compounds": _entries(language["compounds"]),
+            "phrasing": language["phrasing"],
         },
         placeholders=language["placeholders"].split(),
         synonyms=[(said, meant) for line in same for said in line for meant in line if said != meant]
-        + [(said, meant) for meant, line in implied for said in _entries(line)],
+        + [(said, meant) for meant, line in implied for said in _entries(line)]
+        + [(said, meant) for name, each in ours for said in _entries(name) for meant in _own(each[provider])],
+        borrowed=[
+            (said, meant)
+            for _, each in ours
+            for cloud, names in each.items()
+            for said in _entries(names.replace("|", ";"))
+            for meant in _own(each[provider])
+            if cloud != provider
+        ],
         popularity={name: int(level) for level, names in services["popularity"].items() for name in names.split()},
         names={service: _entries(names) for service, names in services["names"].items()},
         parts={
@@ -94,6 +111,11 @@ def read_vocabulary(provider: str) -> Vocabulary:
         usual=re.compile("|".join(services.get("usual", [_NOTHING]))),
         lesser=re.compile("|".join(services.get("lesser", [_NOTHING]))),
     )
+
+
+def _own(names: str) -> list[str]:
+    """What a cloud's own catalog calls a concept. Nicknames follow the `|`."""
+    return _entries(names.partition("|")[0])
 
 
 def _resource(entries: Sequence[str], services: Mapping[str, Any]) -> Resource:
