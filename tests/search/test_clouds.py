@@ -1,12 +1,17 @@
 import json
 import shlex
+from itertools import cycle
 
 import pytest
 
 from cloud_pilot.catalog.example import skeleton
 from cloud_pilot.catalog.params import canonical
+from cloud_pilot.catalog.search.language import Language
 from cloud_pilot.catalog.search.mentions import clouds_named
+from cloud_pilot.catalog.search.names import Naming
 from cloud_pilot.catalog.search.ranking import rank
+from cloud_pilot.catalog.search.vocabulary import read_vocabulary
+from cloud_pilot.catalog.search.words import slips
 from tests.harness.agent import refused
 from tests.harness.specs import built_catalog
 
@@ -17,6 +22,9 @@ FIRST = {
     "azure": {
         "az vm list --output table": "Microsoft.Compute:VirtualMachines_ListAll",
         "az network nsg rule create -g web": "Microsoft.Network:SecurityRules_CreateOrUpdate",
+        "Microsoft.Compute/virtualMachines/deallocate/action": "Microsoft.Compute:VirtualMachines_Deallocate",
+        "Microsoft.Network/virtualNetworks/subnets/write": "Microsoft.Network:Subnets_CreateOrUpdate",
+        "delete an eks cluster": "Microsoft.ContainerService:ManagedClusters_Delete",
         "az group show": "Microsoft.Resources:ResourceGroups_Get",
         "azurerm_storage_account": "Microsoft.Storage:StorageAccounts_Create",
         "VirtualMachines_Start": "Microsoft.Compute:VirtualMachines_Start",
@@ -31,6 +39,8 @@ FIRST = {
         "gcloud container node-pools create": "container:container.projects.locations.clusters.nodePools.create",
         "google_storage_bucket": "storage:storage.buckets.insert",
         "compute.instances.list": "compute:compute.instances.list",
+        "compute.regionBackendServices.create": "compute:compute.regionBackendServices.insert",
+        "create an s3 bucket": "storage:storage.buckets.insert",
         "create a log sink": "logging:logging.projects.sinks.create",
         "create a log sink for a folder": "logging:logging.folders.sinks.create",
         "list topics": "pubsub:pubsub.projects.topics.list",
@@ -74,6 +84,37 @@ def test_operations_are_first_under_their_own_names(each_catalog):
     assert [name for name in names if first(each_catalog, name) != name] == []
 
 
+def test_mentioning_a_thing_does_not_put_harm_to_it_first(each_catalog):
+    """Each kind of thing that has a destructive operation is named once, in one of these ways."""
+    ways = ["{}", "who deleted my {}", "why was the {} stopped", "do not delete the {}", "my {} is gone", "show {}"]
+    vocabulary = read_vocabulary(each_catalog.provider)
+    language = Language(**vocabulary.language)
+    naming = Naming(vocabulary, language)
+    names = (
+        naming.parse(name) for (name,) in each_catalog.rows("SELECT name FROM operations WHERE access = 'destructive'")
+    )
+    things = sorted({" ".join(name.thing) for name in names if name.thing and not language.is_verb(name.thing[0])})
+    queries = [way.format(thing) for way, thing in zip(cycle(ways), things)]
+    harmful = [
+        query
+        for query in queries
+        if any(hit.access == "destructive" for _, hit in rank(each_catalog, query, service=None, limit=1))
+    ]
+    assert len(harmful) < 0.005 * len(queries), harmful
+
+
+def test_a_slip_in_a_word_leaves_the_answer(each_catalog):
+    tasks = [phrases[0] for phrases in read_vocabulary(each_catalog.provider).tasks.values() if phrases]
+    kept = []
+    for turn, task in enumerate(tasks[:: len(tasks) // 100]):
+        word = max(task.split(), key=len)
+        if len(word) > 5 and word.isalpha():
+            slipped = sorted(slips(word))
+            hits = rank(each_catalog, task.replace(word, slipped[turn % len(slipped)]), service=None, limit=5)
+            kept.append(first(each_catalog, task) in [f"{hit.service}:{hit.name}" for _, hit in hits])
+    assert sum(kept) >= 0.97 * len(kept)
+
+
 def test_examples_have_the_form_that_a_call_needs(each_catalog):
     for service, name in each_catalog.rows("SELECT service, name FROM operations")[::151]:
         operation, shapes = each_catalog.operation(service, name), each_catalog.shapes(service)
@@ -104,6 +145,14 @@ def test_a_search_of_every_cloud_prefers_the_one_that_is_named_or_meant(everywhe
     }
     assert {query: everywhere.search(query=query)["results"][0]["provider"] for query in cases} == cases
     assert {hit["provider"] for hit in everywhere.search(query="list virtual machines")["results"]} == set(CLOUDS)
+
+
+def test_a_guess_and_a_query_with_no_answer_are_called_that(reader, configure, cli):
+    assert "warnings" not in reader.search(query="list buckets")
+    assert "guesses" in reader.search(query="teach my parrot to whistle in a bucket")["warnings"][0]
+    configure()
+    assert "guesses" in cli("search", "teach my parrot to whistle in a bucket").stderr
+    assert "Nothing matches" in cli("search", "zzqxv").stdout
 
 
 def test_naming_a_cloud_without_an_account_is_pointed_out(reader):

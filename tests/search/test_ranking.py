@@ -71,16 +71,35 @@ def test_popular_and_current_operations_beat_their_namesakes(catalog, query, bet
     assert hits.index(better) < hits.index(worse)
 
 
-def test_naming_a_thing_does_not_put_its_deletion_first(catalog):
-    deletes = catalog.rows("SELECT service, substr(name, 7) FROM operations WHERE name LIKE 'Delete%'")[::15]
-    firsts = [found(catalog, f"{service} {thing}", 1)[0] for service, thing in deletes]
-    assert sum(":Delete" in first for first in firsts) < 0.03 * len(firsts)
+def test_talk_names_and_arguments_around_a_request_leave_its_answer(catalog):
+    cases = {
+        "hey, is there a way to reboot i-0abc1234def567890 please?": "ec2:RebootInstances",
+        "the box is hung again, restart the instance for me": "ec2:RebootInstances",
+        "turn the ec2 instance off": "ec2:StopInstances",
+        "delete the queue prod-snapshot-events": "sqs:DeleteQueue",
+        "delete vol-0a1b2c3d": "ec2:DeleteVolume",
+        "delete arn:aws:sns:us-east-1:123456789012:billing-alarms topic": "sns:DeleteTopic",
+        "$ aws --profile prod s3 mb s3://reports": "s3:CreateBucket",
+        "aws iam list-roles --query 'Roles[].Arn' | grep delete-user": "iam:ListRoles",
+        "terraform resource aws_lb": "elbv2:CreateLoadBalancer",
+    }
+    assert {query: found(catalog, query)[0] for query in cases} == cases
 
 
 def test_a_list_of_things_returns_some_of_each(catalog):
     hits = found(catalog, "VPC subnets ALB RDS")
     assert {"ec2:DescribeVpcs", "ec2:DescribeSubnets"} <= set(hits)
     assert {"elbv2", "rds"} <= {hit.partition(":")[0] for hit in hits}
+
+
+def test_each_clause_of_a_list_is_answered(catalog):
+    cases = {
+        "list the vpcs, nat gateways and lambda functions in my account": "DescribeVpcs DescribeNatGateways ListFunctions",
+        "stop the instance and delete its volume": "StopInstances DeleteVolume",
+        "sqs queues, sns topics": "ListQueues ListTopics",
+    }
+    for query, names in cases.items():
+        assert set(names.split()) <= {hit.partition(":")[2] for hit in found(catalog, query)}, query
 
 
 def test_a_verb_applies_to_each_thing_in_a_list(catalog):

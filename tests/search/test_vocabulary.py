@@ -4,8 +4,9 @@ import pytest
 
 from cloud_pilot.catalog.search.language import Language
 from cloud_pilot.catalog.search.names import Naming
+from cloud_pilot.catalog.search.tables import read_known
 from cloud_pilot.catalog.search.vocabulary import read_vocabulary
-from cloud_pilot.catalog.search.words import name_words, stem
+from cloud_pilot.catalog.search.words import key, name_words, stem, words
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +38,11 @@ def test_every_part_of_a_service_has_operations(each_catalog, vocabulary):
             assert any(re.search(pattern, name) for name in names), part
 
 
+def test_every_concept_goes_by_words_that_the_cloud_has(each_catalog, vocabulary):
+    meant = {key(words(name)): name for _, name in vocabulary.borrowed}
+    assert [meant[term] for term in meant.keys() - read_known(each_catalog, meant)] == []
+
+
 def test_every_verb_group_has_its_neighbours():
     vocabulary = read_vocabulary("aws")
     groups, near = set(vocabulary.language["verbs"]), vocabulary.language["near"]
@@ -60,7 +66,7 @@ def test_different_words_keep_different_stems(one, other):
 
 
 @pytest.mark.parametrize(
-    ("name", "words"),
+    ("name", "parts"),
     [
         ("ListWebACLs", "list web acls"),
         ("DescribeDBInstances", "describe db instances"),
@@ -68,5 +74,5 @@ def test_different_words_keep_different_stems(one, other):
         ("instances.setLabels", "instances set labels"),
     ],
 )
-def test_a_name_splits_into_its_words(name, words):
-    assert name_words(name) == words.split()
+def test_a_name_splits_into_its_words(name, parts):
+    assert name_words(name) == parts.split()

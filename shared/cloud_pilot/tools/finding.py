@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from cloud_pilot.catalog.file import Catalog, Entry
 from cloud_pilot.catalog.library import Library, Progress
 from cloud_pilot.catalog.search.mentions import clouds_named
-from cloud_pilot.catalog.search.ranking import scored_ids
+from cloud_pilot.catalog.search.ranking import WEAK, scored_ids
 from cloud_pilot.config.model import AccountConfig
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import InputError, NotFoundError
@@ -21,6 +21,7 @@ from cloud_pilot.tools.envelope import Result
 DEFAULT_HITS = 6
 _NAMED_CLOUD = 1.0
 _NEARLY_AS_GOOD = 0.45
+_GUESSES = "Nothing matches well, so these are guesses. Try a verb, a product and a kind of resource."
 _HELP = re.compile(r"(?:(?:hcloud|aliyun|aws) +)?(?:(?P<service>[^ ]+) +)?(?:(?P<operation>[^ ]+) +)?--help")
 
 _Found = TypeVar("_Found")
@@ -102,8 +103,11 @@ class _Search:
         result: Result = {"results": hits}
         if not hits:
             result["next"] = "Nothing matches. Try other words, or leave out query to browse the services."
+        elif all(score - _NAMED_CLOUD * (catalog.provider in named) < WEAK for score, catalog, _ in best):
+            result["warnings"] = [_GUESSES]
         if limit > count == len(hits):
-            result["warnings"] = [f"A search gives at most {MAX_HITS} hits. Leave out query to list a whole service."]
+            most = f"A search gives at most {MAX_HITS} hits. Leave out query to list a whole service."
+            result.setdefault("warnings", []).append(most)
         return result
 
     def _hit(self, catalog: Catalog, entry: Entry) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from itertools import chain, filterfalse, pairwise
 from typing import NamedTuple
 
 from cloud_pilot.catalog.model import Operation, Service, ServiceSpec, Shape
-from cloud_pilot.catalog.search.language import Language
+from cloud_pilot.catalog.search.language import NO_VERB, Language
 from cloud_pilot.catalog.search.names import Name, Naming
 from cloud_pilot.catalog.search.tables import NAME, SERVICE, TASK, Title
 from cloud_pilot.catalog.search.vocabulary import Resource, Vocabulary
@@ -108,7 +108,7 @@ class Describer:
             titles = [self._title(t, verb, weights, parents) for t in (name.words, *renamed) for verb in name.verbs]
             for phrase in phrases:
                 verb = self._language.verb_of(phrase)
-                titles.append(self._title(phrase, verb.text if verb.certain else name.verbs[0], weights))
+                titles.append(self._title(phrase, verb.text if verb.certain else NO_VERB, weights))
             prior = self._prior(op, name, tasks, is_known=resource is not None, is_usual=is_usual)
             for word in set(name.words).union(*phrases, *renamed):
                 self.spellings[word] += 1 + prior

@@ -11,6 +11,8 @@ _IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*(?:/v[0-9]+$)?")
 _JOINED = re.compile(r"\b(?:[a-z][a-z0-9]*_\w+|[A-Za-z][A-Za-z0-9]*[.:][\w.:/-]+)")
 _GLOBAL_FLAG = re.compile(r" --(?:debug|quiet|no-[\w-]+|[\w-]+[= ]\S+)")
 _PROGRAMS = ("aws ", "az ", "gcloud ", "gsutil ", "bq ", "aliyun ", "ossutil ", "hcloud ", "obsutil ")
+# Google's permission `compute.disks.create` is for the operation `compute.disks.insert`.
+_PERMISSION_VERBS = {"create": "insert", "update": "patch"}
 _MOST_IDENTIFIERS = 16
 _LONGEST_COMMAND = 8
 _RELEASE_TRACKS = ("alpha", "beta")
@@ -29,7 +31,8 @@ def exact_matches(catalog: Catalog, text: str) -> dict[int, float]:
         # Dots may be part of a name (`instances.list`), or lead up to it (`ec2.create_vpc`).
         steps = identifier.strip(".").split(".")[-_LONGEST_COMMAND:]
         qualifiers.update(map(fold, (*steps, ".".join(steps[:2]))))
-        endings = (".".join(steps[at:]) for at in range(len(steps)))
+        verbs = {steps[-1], _PERMISSION_VERBS.get(steps[-1], steps[-1])}
+        endings = (".".join([*steps[at:-1], verb]) for at in range(len(steps)) for verb in verbs)
         names |= {fold(ending) for ending in endings if len(name_words(ending)) > 1 or ending == text.strip()}
     matches = {
         number: _NAME + _SERVICE * (fold(service) in qualifiers) for number, service in read_named(catalog, names)

@@ -126,7 +126,8 @@ class IndexWriter:
     def _kind(self, term: str, synonyms: list[str]) -> str:
         if term in self._describer.products:
             return PRODUCT
-        return "" if self._things.isdisjoint([term, *synonyms]) else THING
+        is_thing = not (self._things.isdisjoint([term, *synonyms]) and self._describer.products.isdisjoint(synonyms))
+        return THING if is_thing else ""
 
     def _words(self, term: str) -> list[str]:
         if term not in self._describer.phrases:

@@ -103,7 +103,11 @@ class Language:
             text = pair if pair in self._senses else word
             # After a comma, "tag" may be the next thing in a list, and "tag it" is a request.
             has_object = not self.filler.isdisjoint(words[at + 1 : at + 2])
-            leading = (leading and words[max(0, at - 1)] not in _DETERMINERS) or (at in clauses and (has_object or text not in self._also_nouns))
+            leading = (leading and words[max(0, at - 1)] not in _DETERMINERS) or (
+                at in clauses and (has_object or text not in self._also_nouns)
+            )
+            if at - 1 in names and at not in clauses and text in self._also_nouns and not has_object:
+                leading = False
             if text and text in self._senses and self.is_meant(words, at, clauses):
                 yield Verb(text, range(at, at + 1 + text.count(" ")), leading and at not in names)
             leading = leading and (word in self.idle or at in names or not word)
@@ -122,8 +126,10 @@ class Language:
 
     def fit(self, asked: Verb, offered: str) -> float:
         """From 0 to 1: how well an operation or a task phrase with the verb `offered` does what was asked."""
-        if offered == asked.text != NO_VERB:
+        if offered == asked.text:
             return 1.0
+        if offered == NO_VERB:
+            return 0.0 if asked.certain else _UNSURE
         senses = self.senses(offered)
         return max(self.group_fit(asked, sense) * (_OTHER_SENSE if at else 1) for at, sense in enumerate(senses))
 

@@ -66,18 +66,20 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
     if verb.certain and verb.text in language.showing and subject < len(said):
         verb = verb._replace(text="list" if is_plural(said[link - 1]) and said[link - 1] != "details" else "get")
     weighted = _weighted(language, found, plain, verb, link)
-    terms = {term.key: term for term in sorted(weighted.values(), key=lambda term: term.weight)}
+    weightiest = sorted(weighted.values(), key=lambda term: term.weight)[-_MOST_TERMS:]
+    terms = {term.key: term for term in weighted.values() if term in weightiest}
     understood = {at for places in (*found, verb.places) for at in places}
     telling = [at for at, word in enumerate(plain) if word and word not in language.idle]
+    is_reading = verb.certain and language.senses(verb.text)[0] in ("list", "get")
     return Query(
         verb,
-        terms=[terms[key] for key in dict.fromkeys(t.key for t in weighted.values()) if key in [*terms][-_MOST_TERMS:]],
+        terms=[*terms.values()],
         pairs=[known[pair] for pair in dict.fromkeys(pairs) if pair in known][:_MOST_TERMS],
         unknown=sum(at not in understood and said[at].isalpha() for at in telling),
         linked=verb.text == QUESTION or not language.links.isdisjoint(said),
         strange=sum(said[at] != typed[at].text or not (at in understood or said[at].isdigit()) for at in telling)
         + sum(term.kind == BORROWED for term in terms.values()),
-        orders={said[at] for at in telling if verb.text != QUESTION and language.is_meant(said, at, starts)},
+        orders={said[at] for at in telling if not is_reading and language.is_meant(said, at, starts)},
         clauses=_clauses(language, plain, starts, weighted, verb),
     )
 
@@ -148,7 +150,9 @@ def _words(catalog: Catalog, language: Language, text: str) -> tuple[list[Word],
         typed += [Word(piece, word.clause, word.aside) for piece in pieces]
     del typed[_MOST_WORDS:]
     return typed, [
-        word if aside or stem(word) in known or word in language.idle or language.is_verb(word) else _corrected(catalog, word)
+        word
+        if aside or stem(word) in known or word in language.idle or language.is_verb(word)
+        else _corrected(catalog, word)
         for word, _, aside in typed
     ]
 

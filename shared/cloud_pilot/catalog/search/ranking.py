@@ -10,6 +10,9 @@ from cloud_pilot.catalog.search.query import Query, read_query
 from cloud_pilot.catalog.search.scoring import best_scores
 from cloud_pilot.catalog.search.tables import PRODUCT, TASK, Settings, Term, read_settings, read_span
 
+WEAK = 1.0
+"""A hit that scores less is a guess."""
+
 _MOST_TOPICS = 6
 _LONGEST_TOPIC = 3
 _TOPICS_IN_A_LIST = 0.75
@@ -58,7 +61,9 @@ def _with_every_topic(
 def _topics(query: Query) -> Sequence[Query]:
     """The things that a query lists, with commas and "and" or just one after another."""
     clauses = query.clauses
-    if len(clauses) > 1 and all(len(each.terms) <= _LONGEST_TOPIC and any(t.kind for t in each.terms) for each in clauses):
+    if len(clauses) > 1 and all(
+        len(each.terms) <= _LONGEST_TOPIC and any(t.kind for t in each.terms) for each in clauses
+    ):
         return clauses[:_MOST_TOPICS]
     things = [term for term in query.terms if term.kind]
     if query.linked or len(things) < max(2, _TOPICS_IN_A_LIST * len(query.terms)):

@@ -1,8 +1,9 @@
 """Scores operations against a query: all that share a term cheaply, then a shortlist with care."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from heapq import nlargest
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.search.language import QUESTION, Language
@@ -15,16 +16,22 @@ _SAID_IN_TITLE = 0.2
 _WHOLE_TITLE = 0.1
 _VERB = 0.35
 _PRIOR = 0.35
+_PRIOR_IF_VAGUE = 0.2
+_ROUGH_VERB = 0.3
 _PAIR = 0.15
 _UNASKED_REMOVAL = 0.15
 _UNASKED_HARM = 0.1
 _UNWANTED = 0.12
 _UNASKED_CHANGE = 0.1
 
+_STATEMENT = 0.8
+_LENDING = 1.5
 _SHORTLIST = 30
 _WITHIN_REACH = 0.45
 _UNKNOWN_WORD = 1.5
 _LEAST_MATCH = 0.24
+
+_Meanings = dict[str, tuple[float, float, str]]
 
 
 def best_scores(
@@ -40,38 +47,28 @@ def best_scores(
         if number in span:
             matches[number] = matches.get(number, 0) + bonus
 
-    group_fits = [_VERB * language.group_fit(query.verb, group) for group in language.groups]
-    floor, per_prior = best * _WITHIN_REACH, _PRIOR / 100
+    # The less of a query any one operation has, the more of it is talk, and the likelier a well-used operation is.
+    per_prior = (_PRIOR + _PRIOR_IF_VAGUE * max(0, 1 - best)) / 100
+    group_fits = [_ROUGH_VERB * language.group_fit(query.verb, group) for group in language.groups]
+    floor = best * _WITHIN_REACH
     rough = {
         number: match + per_prior * priors[number] + group_fits[verb_groups[number]]
         for number, match in matches.items()
         if match >= floor
     }
     shortlist = sorted(rough, key=rough.__getitem__, reverse=True)[: max(_SHORTLIST, count)]
+    if all(destructive[number] for number in shortlist):
+        shortlist += nlargest(1, (number for number in matches if not destructive[number]), key=matches.__getitem__)
 
-    meanings = _meanings(query)
-    fit = cache(partial(language.fit, query.verb))
+    closeness = partial(_closeness, _meanings(query), cache(partial(language.fit, query.verb)))
     asks_removal = not {"delete", "detach", "stop", "disable"}.isdisjoint(language.senses(query.verb.text))
-    asks_list = query.verb.text == "list"
     scores, unasked = [], set()
     for number, titles in read_titles(catalog, shortlist):
-        closest = 0.0
-        for verb, shares in titles:
-            closeness = _VERB * fit(verb)
-            said: dict[str, float] = {}
-            covered = 0.0
-            for term in shares.keys() & meanings.keys():
-                credit, share_of_query, source = meanings[term]
-                covered += credit * shares[term] / 100
-                # A word of the query counts once, however many of its synonyms the title has.
-                said[source] = max(said.get(source, 0), credit * share_of_query)
-            of_query = sum(said.values())
-            closeness += _TITLE_SAID * covered + _SAID_IN_TITLE * of_query + _WHOLE_TITLE * (covered > 0.97) * of_query
-            closest = max(closest, closeness)
-        score = matches[number] + closest + (per_prior * priors[number] or -_UNWANTED)
-        if not asks_removal and language.groups[verb_groups[number]] in ("delete", "detach"):
+        score = matches[number] + closeness(titles) + (per_prior * priors[number] or -_UNWANTED)
+        group = language.groups[verb_groups[number]]
+        if not asks_removal and group in ("delete", "detach"):
             score -= _UNASKED_REMOVAL
-        elif asks_list and language.groups[verb_groups[number]] not in ("list", "get", "other"):
+        elif query.verb.text == "list" and group not in ("list", "get", "other"):
             score -= _UNASKED_CHANGE
         if destructive[number] and not _is_asked_for(language, query, titles, is_named=number in bonuses):
             score -= _UNASKED_HARM
@@ -82,6 +79,28 @@ def best_scores(
     if safe := next((at for at, (_, number) in enumerate(scores) if number not in unasked), 0):
         scores.insert(0, (scores[0][0], scores.pop(safe)[1]))
     return scores[:count]
+
+
+def _closeness(meanings: _Meanings, fit: Callable[[str], float], titles: Sequence[Title]) -> float:
+    """How nearly the query is one of an operation's titles."""
+    own_fit = fit(titles[0][0])
+    closest = _VERB * own_fit
+    for verb, shares in titles:
+        said: dict[str, float] = {}
+        covered = 0.0
+        for term in shares.keys() & meanings.keys():
+            credit, share_of_query, source = meanings[term]
+            covered += credit * shares[term] / 100
+            # A word of the query counts once, however many of its synonyms the title has.
+            said[source] = max(said.get(source, 0), credit * share_of_query)
+        if not said:
+            continue
+        # A phrase lends its verb only as far as it was said, or an operation with many would serve every verb.
+        lent = (fit(verb) if verb else max(own_fit, _STATEMENT * fit(verb))) - own_fit
+        closeness = _VERB * (own_fit + lent * min(1, covered * _LENDING))
+        closeness += _TITLE_SAID * covered + (_SAID_IN_TITLE + _WHOLE_TITLE * (covered > 0.97)) * sum(said.values())
+        closest = max(closest, closeness)
+    return closest
 
 
 def _is_asked_for(language: Language, query: Query, titles: Sequence[Title], *, is_named: bool) -> bool:
@@ -115,10 +134,10 @@ def _matches(query: Query, span: range) -> dict[int, float]:
     return matches
 
 
-def _meanings(query: Query) -> dict[str, tuple[float, float, str]]:
+def _meanings(query: Query) -> _Meanings:
     """For each term that a title may have, how surely the query means it, with what share, and by which word."""
     total = sum(term.weight for term in query.terms)
-    meanings: dict[str, tuple[float, float, str]] = {}
+    meanings: _Meanings = {}
     for term in query.terms:
         # An operation belongs to its service no more for repeating the service's name.
         share = 0 if term.kind == PRODUCT else term.weight / total / (1 + term.key.count(" "))
