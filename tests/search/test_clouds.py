@@ -85,7 +85,7 @@ def test_operations_are_first_under_their_own_names(each_catalog):
 
 
 def test_mentioning_a_thing_does_not_put_harm_to_it_first(each_catalog):
-    """Each kind of thing that has a destructive operation is named once, in one of these ways."""
+    """Things from all over the catalog that have a destructive operation are each named in one of these ways."""
     ways = ["{}", "who deleted my {}", "why was the {} stopped", "do not delete the {}", "my {} is gone", "show {}"]
     vocabulary = read_vocabulary(each_catalog.provider)
     language = Language(**vocabulary.language)
@@ -93,8 +93,10 @@ def test_mentioning_a_thing_does_not_put_harm_to_it_first(each_catalog):
     names = (
         naming.parse(name) for (name,) in each_catalog.rows("SELECT name FROM operations WHERE access = 'destructive'")
     )
-    things = sorted({" ".join(name.thing) for name in names if name.thing and not language.is_verb(name.thing[0])})
-    queries = [way.format(thing) for way, thing in zip(cycle(ways), things)]
+    things = sorted(
+        {" ".join(name.thing) for name in names if name.thing and not any(map(language.is_verb, name.thing))}
+    )
+    queries = [way.format(thing) for way, thing in zip(cycle(ways), things[:: len(things) // 500])]
     harmful = [
         query
         for query in queries

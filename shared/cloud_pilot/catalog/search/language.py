@@ -14,7 +14,7 @@ _OTHER_SENSE = 0.9
 _UNSURE = 0.85
 _SERVES = 0.54
 _READING = ("list", "get", "none")
-_DETERMINERS = ("a", "an", "the", "my", "our")
+_DETERMINERS = frozenset(["a", "an", "the", "my", "our", "its", "their", "this", "these", "those", "it", "them"])
 _REACH_OF_NEGATION = 3
 
 
@@ -74,6 +74,9 @@ class Language:
     def is_verb(self, text: str) -> bool:
         return text in self._senses
 
+    def knows(self, word: str) -> bool:
+        return word in self.idle or word in self._senses
+
     def senses(self, verb: str) -> Sequence[str]:
         """The groups that a verb is in, the usual one first."""
         return self._senses.get(verb, ["other"])
@@ -101,15 +104,14 @@ class Language:
         for at, word in enumerate(words):
             pair = " ".join(words[at : at + 2])
             text = pair if pair in self._senses else word
-            # After a comma, "tag" may be the next thing in a list, and "tag it" is a request.
-            has_object = not self.filler.isdisjoint(words[at + 1 : at + 2])
-            leading = (leading and words[max(0, at - 1)] not in _DETERMINERS) or (
-                at in clauses and (has_object or text not in self._also_nouns)
-            )
-            if at - 1 in names and at not in clauses and text in self._also_nouns and not has_object:
-                leading = False
+            leading = leading or at in clauses
             if text and text in self._senses and self.is_meant(words, at, clauses):
-                yield Verb(text, range(at, at + 1 + text.count(" ")), leading and at not in names)
+                places = range(at, at + 1 + text.count(" "))
+                # "Tag it" is a request wherever it stands. "The tag" and "ec2 tag" are things.
+                has_object = not _DETERMINERS.isdisjoint(words[places.stop : places.stop + 1])
+                is_thing = at and (words[at - 1] in _DETERMINERS or (at - 1 in names and text in self._also_nouns))
+                opens = leading and at not in names and (at in clauses or not is_thing)
+                yield Verb(text, places, opens or (has_object and not is_thing))
             leading = leading and (word in self.idle or at in names or not word)
 
     def is_meant(self, words: Sequence[str], at: int, clauses: Collection[int] = ()) -> bool:
@@ -117,6 +119,10 @@ class Language:
         start = max([0, at - _REACH_OF_NEGATION, *(each for each in clauses if each <= at)])
         pairs = " ".join(words[max(0, at - 1) : at + 1]), " ".join(words[at : at + 2])
         return self._negations.isdisjoint(words[start:at]) and self._compounds.isdisjoint(pairs)
+
+    def may_order(self, words: Sequence[str], at: int, clauses: Collection[int]) -> bool:
+        """Whether a word stands where a verb could: after no article, and after no refusal."""
+        return _DETERMINERS.isdisjoint(words[max(0, at - 2) : at]) and self.is_meant(words, at, clauses)
 
     def asks_for(self, asked: Verb, offered: str) -> bool:
         """Whether the request is for a change of this kind, and does not merely mention its subject."""

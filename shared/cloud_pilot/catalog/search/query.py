@@ -36,6 +36,8 @@ class Query(NamedTuple):
     """Whether it relates its words to each other, as a sentence does and a list does not."""
     strange: int = 0
     """How many of its words, as they were typed, name nothing in this catalog. Another's may know them."""
+    terse: bool = True
+    """Whether it is only keywords, among which a verb may stand anywhere."""
     orders: Set[str] = frozenset()
     """Its words that could be verbs which the language lacks, such as `reimage`."""
     clauses: Sequence["Query"] = ()
@@ -79,7 +81,8 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
         linked=verb.text == QUESTION or not language.links.isdisjoint(said),
         strange=sum(said[at] != typed[at].text or not (at in understood or said[at].isdigit()) for at in telling)
         + sum(term.kind == BORROWED for term in terms.values()),
-        orders={said[at] for at in telling if not is_reading and language.is_meant(said, at, starts)},
+        terse=language.filler.isdisjoint(said[1:]),
+        orders=set() if is_reading else {said[at] for at in telling if language.may_order(said, at, starts)},
         clauses=_clauses(language, plain, starts, weighted, verb),
     )
 
@@ -150,9 +153,7 @@ def _words(catalog: Catalog, language: Language, text: str) -> tuple[list[Word],
         typed += [Word(piece, word.clause, word.aside) for piece in pieces]
     del typed[_MOST_WORDS:]
     return typed, [
-        word
-        if aside or stem(word) in known or word in language.idle or language.is_verb(word)
-        else _corrected(catalog, word)
+        word if aside or stem(word) in known or language.knows(word) else _corrected(catalog, word)
         for word, _, aside in typed
     ]
 

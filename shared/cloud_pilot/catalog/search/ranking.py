@@ -60,11 +60,9 @@ def _with_every_topic(
 
 def _topics(query: Query) -> Sequence[Query]:
     """The things that a query lists, with commas and "and" or just one after another."""
-    clauses = query.clauses
-    if len(clauses) > 1 and all(
-        len(each.terms) <= _LONGEST_TOPIC and any(t.kind for t in each.terms) for each in clauses
-    ):
-        return clauses[:_MOST_TOPICS]
+    about_things = (len(each.terms) <= _LONGEST_TOPIC and any(t.kind for t in each.terms) for each in query.clauses)
+    if len(query.clauses) > 1 and all(about_things):
+        return query.clauses[:_MOST_TOPICS]
     things = [term for term in query.terms if term.kind]
     if query.linked or len(things) < max(2, _TOPICS_IN_A_LIST * len(query.terms)):
         return []

@@ -109,7 +109,7 @@ def _is_asked_for(language: Language, query: Query, titles: Sequence[Title], *, 
         return query.verb.text != QUESTION
     if not language.is_verb(own) and own in query.orders:
         return True
-    return any(language.asks_for(query.verb, verb) for verb, _ in titles)
+    return (query.verb.certain or query.terse) and any(language.asks_for(query.verb, verb) for verb, _ in titles)
 
 
 def _is_answerable(query: Query, best_match: float) -> bool:
