@@ -20,7 +20,7 @@ def test_every_service_in_the_vocabulary_exists(each_catalog, vocabulary):
 
 
 def test_every_operation_and_resource_in_the_vocabulary_exists(each_catalog, vocabulary):
-    named = set(vocabulary.tasks).union(*vocabulary.commands.values())
+    named = set(vocabulary.tasks).union(vocabulary.lent, *vocabulary.commands.values())
     naming = Naming(vocabulary, Language(**vocabulary.language))
     operations, resources = set(), set()
     for service in {service for service, _ in (*named, *vocabulary.resources)}:

@@ -17,6 +17,7 @@ from cloud_pilot.catalog.search.words import is_plural, key, name_words, stem, w
 # How strongly a word speaks for an operation, by where it stands, on the scale of SERVICE, NAME and TASK.
 _SERVICE_WORD = 60
 _VARIANT = 70
+_LENT = 60
 _SUMMARY = 45
 _FIELD = 28
 _DESCRIPTION = 22
@@ -84,6 +85,7 @@ class Describer:
             tasks = vocabulary.tasks.get((service, op.name))
             if tasks is None and is_usual:
                 tasks = vocabulary.tasks.get((service, name.short))
+            lent = vocabulary.lent.get((service, op.name)) or vocabulary.lent.get((service, name.short * is_usual), ())
             resource = vocabulary.resources.get((service, name.resource))
             phrases = [words(task) for task in tasks or ()]
             renamed = [[*name.lead, *words(noun), *name.rest] for noun in resource.nouns] if resource else []
@@ -98,6 +100,9 @@ class Describer:
                 if not is_usual:
                     common = self._terms(name_words(usual[name.short]))
                     terms |= {term: _VARIANT for term in self._title_terms(name_words(op.name)) if term not in common}
+            borrowed = [phrase.split() for phrase in dict.fromkeys(lent)]
+            for phrase in borrowed:
+                terms |= dict.fromkeys(self._title_terms(phrase), _LENT)
             for phrase in phrases:
                 terms |= dict.fromkeys(self._title_terms(phrase), TASK)
             terms |= {term: TASK for term, pattern in parts if re.search(pattern, op.name)}
@@ -106,7 +111,7 @@ class Describer:
             terms |= {term: strength for term, strength in shared.items() if strength > terms.get(term, 0)}
             parents = set(self._terms(name.parents)).difference(self._terms(name.thing))
             titles = [self._title(t, verb, weights, parents) for t in (name.words, *renamed) for verb in name.verbs]
-            for phrase in phrases:
+            for phrase in (*phrases, *borrowed):
                 verb = self._language.verb_of(phrase)
                 titles.append(self._title(phrase, verb.text if verb.certain else NO_VERB, weights))
             prior = self._prior(op, name, tasks, is_known=resource is not None, is_usual=is_usual)

@@ -12,7 +12,7 @@ from cloud_pilot.catalog.search.documents import Describer
 from cloud_pilot.catalog.search.language import Language
 from cloud_pilot.catalog.search.tables import BORROWED, NAME, PRODUCT, SCHEMA, TASK, THING, pack_ids, pack_meanings
 from cloud_pilot.catalog.search.vocabulary import read_vocabulary
-from cloud_pilot.catalog.search.words import key, near_spellings, slips, stem, words
+from cloud_pilot.catalog.search.words import form_key, key, near_spellings, slips, stem, words
 
 _SYNONYM = 0.85
 _WORDS_APART = 0.85
@@ -56,7 +56,7 @@ class IndexWriter:
             self._ids[spec.service.name, spec.operations[number - first_id].name] = number
             self._ids.setdefault((spec.service.name, document.short_name), number)
             for form, place in document.forms:
-                self._forms[" ".join(words(form))].append((place, -document.prior, number))
+                self._forms[form_key(form)].append((place, -document.prior, number))
             self._priors.append(document.prior)
             self._verb_groups.append(self._language.groups.index(self._language.senses(verb)[0]))
             titles.append((number, jsontext.dumps(document.titles)))
@@ -71,7 +71,7 @@ class IndexWriter:
         self._db.executemany("INSERT INTO search_spellings VALUES (?, ?, ?)", self._spelling_rows())
         commands = {form: [each[-1] for each in sorted(found)[:_MOST_IN_A_FORM]] for form, found in self._forms.items()}
         for form, targets in self._vocabulary.commands.items():
-            commands[" ".join(words(form))] = [self._ids[target] for target in targets if target in self._ids]
+            commands[form_key(form)] = [self._ids[target] for target in targets if target in self._ids]
         rows = ((form, jsontext.dumps(ids)) for form, ids in sorted(commands.items()))
         self._db.executemany("INSERT INTO search_commands VALUES (?, ?)", rows)
 

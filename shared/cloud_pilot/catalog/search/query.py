@@ -62,7 +62,7 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
     starts = [at for at in range(1, len(typed)) if typed[at].clause != typed[at - 1].clause]
     verb = language.verb_of(plain, names, starts)
     if text.lstrip().startswith(language.resource_prefixes):
-        verb = Verb("create", certain=False)
+        verb = Verb("create", certain=False, otherwise="create")
     subject = next((places.start for places in found if places.start >= verb.places.stop), len(said))
     link = next((at for at in range(subject + 1, len(said)) if said[at] in language.links), len(said))
     if verb.certain and verb.text in language.showing and subject < len(said):

@@ -1,7 +1,6 @@
 """Reads the knowledge that specs lack from `data/`. Only a build does this: queries find it compiled into the catalog.
 
-`language.toml` and `concepts.toml` serve every cloud. A cloud's own folder has `services.toml`, `commands.toml`,
-`tasks/` and perhaps `resources.toml`. docs/search.md describes them.
+The files at its top serve every cloud, and each cloud has a folder. docs/search.md describes them all.
 """
 
 import re
@@ -10,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cloud_pilot.catalog.search.words import key, name_words
+from cloud_pilot.catalog.search.words import key, name_words, words
 
 _DATA = Path(__file__).parent / "data"
 _NOTHING = "(?!)"
@@ -38,6 +37,8 @@ class Vocabulary(NamedTuple):
     """By service, the name of a product within it and a pattern for the names of that product's operations."""
     tasks: Mapping[tuple[str, str], Sequence[str]]
     """By service and operation, which may go by its short name."""
+    lent: Mapping[tuple[str, str], Sequence[str]]
+    """Likewise, the task phrases of its equivalents in other clouds."""
     commands: Mapping[str, Sequence[tuple[str, str]]]
     resources: Mapping[tuple[str, str], Resource]
     """By service and `Name.resource`."""
@@ -54,13 +55,10 @@ class Vocabulary(NamedTuple):
 def read_vocabulary(provider: str) -> Vocabulary:
     language, concepts = _read(_DATA / "language.toml"), _read(_DATA / "concepts.toml")
     services, commands = _read(_DATA / provider / "services.toml"), _read(_DATA / provider / "commands.toml")
-    tasks: dict[tuple[str, str], list[str]] = {}
-    for file in sorted((_DATA / provider / "tasks").glob("*.toml")):
-        for service, operations in _read(file).items():
-            for operation, phrases in operations.items():
-                tasks.setdefault((service, operation), []).extend(_entries(phrases))
     same = [_entries(line) for line in concepts["same"] + services.get("same", [])]
     implied = [*concepts["implies"].items(), *services.get("implies", {}).items()]
+    # A box is an instance, and so also a server.
+    implied += [(alike, said) for meant, said in implied for line in same if meant in line for alike in line]
     ours = [(name, each) for name, each in concepts["concepts"].items() if provider in each]
     return Vocabulary(
         language={
@@ -98,7 +96,8 @@ def read_vocabulary(provider: str) -> Vocabulary:
             service: {name: pattern for names, pattern in parts.items() for name in _entries(names)}
             for service, parts in services["parts"].items()
         },
-        tasks=tasks,
+        tasks=_tasks(provider),
+        lent=_lent(provider),
         commands={form: [_operation(each) for each in targets.split()] for form, targets in commands.items()},
         resources={
             (service, key(name_words(thing))): _resource(_entries(line), services)
@@ -111,6 +110,29 @@ def read_vocabulary(provider: str) -> Vocabulary:
         usual=re.compile("|".join(services.get("usual", [_NOTHING]))),
         lesser=re.compile("|".join(services.get("lesser", [_NOTHING]))),
     )
+
+
+def _tasks(provider: str) -> dict[tuple[str, str], list[str]]:
+    tasks: dict[tuple[str, str], list[str]] = {}
+    for file in sorted((_DATA / provider / "tasks").glob("*.toml")):
+        for service, operations in _read(file).items():
+            for operation, phrases in operations.items():
+                tasks.setdefault((service, operation), []).extend(_entries(phrases))
+    return tasks
+
+
+def _lent(provider: str) -> dict[tuple[str, str], list[str]]:
+    """Without the lender's name for its service, which may be that of another service here."""
+    rows = [row for row in _read(_DATA / "equivalents.toml")["equivalents"] if provider in row]
+    lent: dict[tuple[str, str], list[str]] = {_operation(row[provider]): [] for row in rows}
+    for cloud in sorted({cloud for row in rows for cloud in row} - {provider}):
+        tasks = _tasks(cloud)
+        for row in rows:
+            theirs = _operation(row.get(cloud, ""))
+            lent[_operation(row[provider])] += (
+                " ".join(word for word in words(phrase) if word != theirs[0]) for phrase in tasks.get(theirs, ())
+            )
+    return lent
 
 
 def _own(names: str) -> list[str]:

@@ -54,6 +54,11 @@ def key(phrase: list[str]) -> str:
     return " ".join(map(stem, phrase))
 
 
+def form_key(form: str) -> str:
+    """What the index files a command or a type under. `aws_cloudtrail` is not the command `aws cloudtrail`."""
+    return " ".join(words(form)) if " " in form.strip() else "_".join(words(form))
+
+
 def near_spellings(word: str) -> set[str]:
     """The word, and the word less each letter. Two words that are one slip apart have one of these in common."""
     return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}
