@@ -26,6 +26,7 @@ _UNASKED_CHANGE = 0.1
 
 _STATEMENT = 0.8
 _LENDING = 1.5
+_SURE_OF_HARM = 1.1
 _SHORTLIST = 30
 _WITHIN_REACH = 0.45
 _UNKNOWN_WORD = 1.5
@@ -70,7 +71,9 @@ def best_scores(
             score -= _UNASKED_REMOVAL
         elif query.verb.text == "list" and group not in ("list", "get", "other"):
             score -= _UNASKED_CHANGE
-        if destructive[number] and not _is_asked_for(language, query, titles, is_named=number in bonuses):
+        if destructive[number] and (
+            score < _SURE_OF_HARM or not _is_asked_for(language, query, titles, is_named=number in bonuses)
+        ):
             score -= _UNASKED_HARM
             unasked.add(number)
         scores.append((round(score, 4), number))
