@@ -18,11 +18,11 @@ _CORRECTED_LENGTHS = range(4, 25)
 # A product named before the verb, as in "SQS: list queues", says where to look.
 _OPENING_PRODUCT = 1.6
 _PHRASE = 1.3
-_VERB = 0.6
+_VERB = 0.85
 # In "list disks in my project" the project says little.
 _SCOPE = 0.5
 _ASIDE = 0.25
-_CHATTER = 0.3
+_CHATTER = 0.45
 
 
 class Query(NamedTuple):

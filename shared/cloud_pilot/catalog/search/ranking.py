@@ -10,7 +10,7 @@ from cloud_pilot.catalog.search.query import Query, read_query
 from cloud_pilot.catalog.search.scoring import best_scores
 from cloud_pilot.catalog.search.tables import PRODUCT, TASK, Settings, Term, read_settings, read_span
 
-WEAK = 1.0
+WEAK = 0.95
 """A hit that scores less is a guess."""
 
 _MOST_TOPICS = 6

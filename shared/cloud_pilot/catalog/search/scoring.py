@@ -14,17 +14,16 @@ from cloud_pilot.catalog.search.tables import PRODUCT, Settings, Title, read_tit
 _TITLE_SAID = 0.3
 _SAID_IN_TITLE = 0.2
 _WHOLE_TITLE = 0.1
-_VERB = 0.35
+_VERB = 0.27
 _PRIOR = 0.35
 _PRIOR_IF_VAGUE = 0.2
 _ROUGH_VERB = 0.3
 _PAIR = 0.15
 _UNASKED_REMOVAL = 0.15
-_UNASKED_HARM = 0.1
+_UNASKED_HARM = 0.07
 _UNWANTED = 0.12
 _UNASKED_CHANGE = 0.1
 
-_STATEMENT = 0.8
 _LENDING = 1.5
 _SURE_OF_HARM = 1.1
 _SHORTLIST = 30
@@ -99,7 +98,7 @@ def _closeness(meanings: _Meanings, fit: Callable[[str], float], titles: Sequenc
         if not said:
             continue
         # A phrase lends its verb only as far as it was said, or an operation with many would serve every verb.
-        lent = (fit(verb) if verb else max(own_fit, _STATEMENT * fit(verb))) - own_fit
+        lent = (fit(verb) if verb else max(own_fit, fit(verb))) - own_fit
         closeness = _VERB * (own_fit + lent * min(1, covered * _LENDING))
         closeness += _TITLE_SAID * covered + (_SAID_IN_TITLE + _WHOLE_TITLE * (covered > 0.97)) * sum(said.values())
         closest = max(closest, closeness)
