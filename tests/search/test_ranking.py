@@ -89,6 +89,19 @@ def test_talk_names_and_arguments_around_a_request_leave_its_answer(catalog):
     assert {query: found(catalog, query)[0] for query in cases} == cases
 
 
+def test_a_question_a_refusal_or_an_error_about_harm_is_not_a_request_for_it(catalog):
+    queries = [
+        "why did TerminateInstances run",
+        "my bucket is gone, who deleted it",
+        "I can't delete the subnet",
+        "keep people from terminating the instance",
+        "resize it without a reboot",
+        "An error occurred (BucketNotEmpty) when calling the DeleteBucket operation",
+        "s3 delete markers",
+    ]
+    assert [q for q in queries if rank(catalog, q, service=None, limit=1)[0][1].access == "destructive"] == []
+
+
 def test_a_list_of_things_returns_some_of_each(catalog):
     hits = found(catalog, "VPC subnets ALB RDS")
     assert {"ec2:DescribeVpcs", "ec2:DescribeSubnets"} <= set(hits)

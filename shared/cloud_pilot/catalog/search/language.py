@@ -135,7 +135,7 @@ class Language:
         if offered == asked.text:
             return 1.0
         if offered == NO_VERB:
-            return 0.0 if asked.certain else _UNSURE
+            return 0.0 if asked.certain and asked.text != QUESTION else _UNSURE
         senses = self.senses(offered)
         return max(self.group_fit(asked, sense) * (_OTHER_SENSE if at else 1) for at, sense in enumerate(senses))
 

@@ -13,7 +13,8 @@ from cloud_pilot.catalog.search.words import is_plural, name_words, near_spellin
 _MOST_WORDS = 48
 _MOST_TERMS = 16
 _LONGEST_PHRASE = 4
-_CORRECTED_LENGTHS = range(4, 25)
+_CORRECTED_LENGTHS = range(3, 25)
+_MUCH_USED = 2000
 
 # A product named before the verb, as in "SQS: list queues", says where to look.
 _OPENING_PRODUCT = 1.6
@@ -36,6 +37,8 @@ class Query(NamedTuple):
     """Whether it relates its words to each other, as a sentence does and a list does not."""
     strange: int = 0
     """How many of its words, as they were typed, name nothing in this catalog. Another's may know them."""
+    subjects: int = 0
+    """How many of its words, other than the verb, the catalog knows."""
     terse: bool = True
     """Whether it is only keywords, among which a verb may stand anywhere."""
     orders: Set[str] = frozenset()
@@ -61,7 +64,7 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
     names = {at for places, term in found.items() if term.kind in (PRODUCT, BORROWED) for at in places}
     starts = [at for at in range(1, len(typed)) if typed[at].clause != typed[at - 1].clause]
     verb = language.verb_of(plain, names, starts)
-    if text.lstrip().startswith(language.resource_prefixes):
+    if text.lstrip().removeprefix('resource "').startswith(language.resource_prefixes):
         verb = Verb("create", certain=False, otherwise="create")
     subject = next((places.start for places in found if places.start >= verb.places.stop), len(said))
     link = next((at for at in range(subject + 1, len(said)) if said[at] in language.links), len(said))
@@ -81,6 +84,7 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
         linked=verb.text == QUESTION or not language.links.isdisjoint(said),
         strange=sum(said[at] != typed[at].text or not (at in understood or said[at].isdigit()) for at in telling)
         + sum(term.kind == BORROWED for term in terms.values()),
+        subjects=sum(at in understood and at not in verb.places for at in telling),
         terse=language.filler.isdisjoint(said[1:]),
         orders=set() if is_reading else {said[at] for at in telling if language.may_order(said, at, starts)},
         clauses=_clauses(language, plain, starts, weighted, verb),
@@ -163,6 +167,9 @@ def _corrected(catalog: Catalog, word: str) -> str:
     if len(word) not in _CORRECTED_LENGTHS:
         return word
     uses = read_spellings(catalog, near_spellings(word))
+    if len(word) == _CORRECTED_LENGTHS.start:
+        # So short a word is near to many, and more often an abbreviation than a slip.
+        uses = {meant: use for meant, use in uses.items() if use >= _MUCH_USED and meant[0] == word[0]}
     odds, meant = max(((use * _likelihood(word, meant), meant) for meant, use in uses.items()), default=(0, word))
     return meant if odds else word
 

@@ -10,9 +10,10 @@ from cloud_pilot.catalog.search.query import Query, read_query
 from cloud_pilot.catalog.search.scoring import best_scores
 from cloud_pilot.catalog.search.tables import PRODUCT, TASK, Settings, Term, read_settings, read_span
 
-WEAK = 0.95
+WEAK = 1.05
 """A hit that scores less is a guess."""
 
+_GUESS = 0.9
 _MOST_TOPICS = 6
 _LONGEST_TOPIC = 3
 _TOPICS_IN_A_LIST = 0.75
@@ -29,7 +30,7 @@ def rank(catalog: Catalog, query: str, *, service: str | None, limit: int) -> li
 
 
 def scored_ids(catalog: Catalog, query: str, *, service: str | None, limit: int) -> list[tuple[float, int]]:
-    """Scores are alike in every catalog: 2 for a perfect match, more for an exact name, under 1 for a guess."""
+    """Scores are alike in every catalog: 2 for a perfect match, more for an exact name, under `WEAK` for a guess."""
     settings = _settings.get(catalog) or _settings.setdefault(catalog, read_settings(catalog))
     span = read_span(catalog, service) if service else range(len(settings.priors))
     parsed = read_query(catalog, settings.language, query)
@@ -39,6 +40,8 @@ def scored_ids(catalog: Catalog, query: str, *, service: str | None, limit: int)
         hits = _with_every_topic(catalog, settings, parsed, span, hits)[:limit]
     # Otherwise a catalog would match all the better for the words that it does not know.
     doubt = _STRANGE_WORDS * parsed.strange / (parsed.strange + len(parsed.terms) or 1)
+    if hits and hits[0][1] not in exact and parsed.unknown > parsed.subjects:
+        doubt = max(doubt, hits[0][0] - _GUESS)
     return [(score - doubt, number) for score, number in hits]
 
 
@@ -50,11 +53,13 @@ def _with_every_topic(
     topics = _topics(query)
     if all(_strength(term, first) >= TASK for topic in topics for term in topic.terms if term.kind):
         return hits
-    leaders = [first]
+    has = [all(_strength(term, first) > TASK for term in topic.terms if term.kind) for topic in topics]
+    leaders = [first] if sum(has) > 1 else []
     for topic in topics:
         things = [term for term in topic.terms if term.kind]
         if all(any(_strength(thing, leader) <= TASK for thing in things) for leader in leaders):
-            leaders += [number for _, number in best_scores(catalog, settings, topic, span, {}, 1)]
+            alone = topic._replace(verb=topic.verb._replace(otherwise="plural"))
+            leaders += [number for _, number in best_scores(catalog, settings, alone, span, {}, 1)]
     return [(score, number) for number in dict.fromkeys(leaders)] + [hit for hit in hits if hit[1] not in leaders]
 
 
