@@ -149,9 +149,9 @@ def test_a_search_of_every_cloud_prefers_the_one_that_is_named_or_meant(everywhe
 
 def test_a_guess_and_a_query_with_no_answer_are_called_that(reader, configure, cli):
     assert "warnings" not in reader.search(query="list buckets")
-    assert "guesses" in reader.search(query="order a pizza")["warnings"][0]
+    assert "guesses" in reader.search(query="tell me a joke")["warnings"][0]
     configure()
-    assert "guesses" in cli("search", "order a pizza").stderr
+    assert "guesses" in cli("search", "tell me a joke").stderr
     assert "Nothing matches" in cli("search", "zzqxv").stdout
 
 
