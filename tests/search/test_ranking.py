@@ -1,7 +1,10 @@
+from operator import mul
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from cloud_pilot.catalog.search.meaning import Vectors, pack_vectors, vector_of
 from cloud_pilot.catalog.search.ranking import rank
 
 
@@ -100,6 +103,20 @@ def test_a_question_a_refusal_or_an_error_about_harm_is_not_a_request_for_it(cat
         "s3 delete markers",
     ]
     assert [q for q in queries if rank(catalog, q, service=None, limit=1)[0][1].access == "destructive"] == []
+
+
+def test_words_that_no_operation_has_count_by_their_meaning(catalog):
+    assert "rekognition:DetectFaces" in found(catalog, "detect whether people in a selfie are smiling")
+
+
+def test_the_nearest_vectors_are_those_of_a_plain_dot_product():
+    texts = ["delete the bucket", "restart a server", "monthly invoice", "translate french", "reboot the machine"]
+    vectors = [vector_of(text.split()) for text in texts]
+    products = [sum(map(mul, vector_of(["reboot", "server"]), vector)) for vector in vectors]
+    stored = Vectors(range(len(texts)), pack_vectors(vectors))
+    leads = {at: (product - min(products)) / 127**2 for at, product in enumerate(products)}
+    assert stored.nearest(["reboot", "server"]) == pytest.approx(leads)
+    assert stored.nearest(["zzqxv"]) == {}
 
 
 def test_a_list_of_things_returns_some_of_each(catalog):

@@ -23,6 +23,7 @@ _FIELD = 28
 _DESCRIPTION = 22
 
 _DESCRIPTION_CHARACTERS = 300
+_GIST_CHARACTERS = 120
 _PURPOSE_TERMS = 16
 _PARENT_WEIGHT = 2
 _ENVELOPES = ("body", "properties")
@@ -43,6 +44,8 @@ class Document(NamedTuple):
     """Empty unless it is the usual one of its variants."""
     forms: list[tuple[str, int]]
     """The commands and resource types that stand for it, each with a rank among those of the same form."""
+    gist: list[str]
+    """The words that give its meaning, if the vocabulary lists it."""
 
 
 class Describer:
@@ -118,7 +121,9 @@ class Describer:
             for word in set(name.words).union(*phrases, *renamed):
                 self.spellings[word] += 1 + prior
             forms = self._forms(name, resource) + _provider_actions(op)
-            yield Document(terms, titles, prior, name.short if is_usual else "", forms)
+            about = f"{service} {op.summary[:_GIST_CHARACTERS]}"
+            gist = [] if tasks is None else [*chain(words(about), name.words, *phrases, *borrowed)]
+            yield Document(terms, titles, prior, name.short if is_usual else "", forms, gist)
 
     def _terms(self, text: Iterable[str]) -> list[str]:
         return [*map(self._stem, filterfalse(self._language.filler.__contains__, text))]

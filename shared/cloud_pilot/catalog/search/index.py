@@ -10,6 +10,7 @@ from cloud_pilot import jsontext
 from cloud_pilot.catalog.model import Access, ServiceSpec
 from cloud_pilot.catalog.search.documents import Describer
 from cloud_pilot.catalog.search.language import Language
+from cloud_pilot.catalog.search.meaning import pack_vectors, vector_of
 from cloud_pilot.catalog.search.tables import BORROWED, NAME, PRODUCT, SCHEMA, TASK, THING, pack_ids, pack_meanings
 from cloud_pilot.catalog.search.vocabulary import read_vocabulary
 from cloud_pilot.catalog.search.words import form_key, key, near_spellings, slips, stem, words
@@ -37,6 +38,7 @@ class IndexWriter:
         self._ids: dict[tuple[str, str], int] = {}
         self._forms: defaultdict[str, list[tuple[int, int, int]]] = defaultdict(list)
         self._things: set[str] = set()
+        self._vectors: dict[int, list[int]] = {}
         # Ids start at 1.
         self._priors = bytearray(1)
         self._verb_groups = bytearray(1)
@@ -57,6 +59,8 @@ class IndexWriter:
             self._ids.setdefault((spec.service.name, document.short_name), number)
             for form, place in document.forms:
                 self._forms[form_key(form)].append((place, -document.prior, number))
+            if vector := vector_of(document.gist):
+                self._vectors[number] = vector
             self._priors.append(document.prior)
             self._verb_groups.append(self._language.groups.index(self._language.senses(verb)[0]))
             titles.append((number, jsontext.dumps(document.titles)))
@@ -67,6 +71,8 @@ class IndexWriter:
         """Writes whatever needs the whole catalog."""
         settings = jsontext.dumps(self._vocabulary.language), self._priors, self._verb_groups, self._destructive
         self._db.execute("INSERT INTO search_settings VALUES (?, ?, ?, ?)", settings)
+        vectors = jsontext.dumps([*self._vectors]), pack_vectors(self._vectors.values())
+        self._db.execute("INSERT INTO search_vectors VALUES (?, ?)", vectors)
         self._db.executemany("INSERT INTO search_terms VALUES (?, ?, ?, ?, ?, ?)", self._term_rows())
         self._db.executemany("INSERT INTO search_spellings VALUES (?, ?, ?)", self._spelling_rows())
         commands = {form: [each[-1] for each in sorted(found)[:_MOST_IN_A_FORM]] for form, found in self._forms.items()}

@@ -112,7 +112,7 @@ class Language:
                 is_thing = at and (words[at - 1] in _DETERMINERS or (at - 1 in names and text in self._also_nouns))
                 opens = leading and at not in names and (at in clauses or not is_thing)
                 yield Verb(text, places, opens or (has_object and not is_thing))
-            leading = leading and (word in self.idle or at in names or not word)
+            leading = leading and word not in _DETERMINERS and (word in self.idle or at in names or not word)
 
     def is_meant(self, words: Sequence[str], at: int, clauses: Collection[int] = ()) -> bool:
         """False for the verb in "do not delete" and in "soft delete"."""

@@ -39,6 +39,8 @@ class Query(NamedTuple):
     """How many of its words, as they were typed, name nothing in this catalog. Another's may know them."""
     subjects: int = 0
     """How many of its words, other than the verb, the catalog knows."""
+    words: Sequence[str] = ()
+    """As they were meant, without the user's own names."""
     terse: bool = True
     """Whether it is only keywords, among which a verb may stand anywhere."""
     orders: Set[str] = frozenset()
@@ -85,6 +87,7 @@ def read_query(catalog: Catalog, language: Language, text: str) -> Query:
         strange=sum(said[at] != typed[at].text or not (at in understood or said[at].isdigit()) for at in telling)
         + sum(term.kind == BORROWED for term in terms.values()),
         subjects=sum(at in understood and at not in verb.places for at in telling),
+        words=plain,
         terse=language.filler.isdisjoint(said[1:]),
         orders=set() if is_reading else {said[at] for at in telling if language.may_order(said, at, starts)},
         clauses=_clauses(language, plain, starts, weighted, verb),

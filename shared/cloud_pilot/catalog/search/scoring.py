@@ -1,35 +1,39 @@
 """Scores operations against a query: all that share a term cheaply, then a shortlist with care."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
 from heapq import nlargest
 
 from cloud_pilot.catalog.file import Catalog
-from cloud_pilot.catalog.search.language import QUESTION, Language
+from cloud_pilot.catalog.search.language import QUESTION
 from cloud_pilot.catalog.search.query import Query
 from cloud_pilot.catalog.search.tables import PRODUCT, Settings, Title, read_titles
 
 # What each kind of evidence is worth, where having every term of the query at full strength is worth 1.
-_TITLE_SAID = 0.3
+_TITLE_SAID = 0.25
 _SAID_IN_TITLE = 0.2
 _WHOLE_TITLE = 0.1
-_VERB = 0.27
-_PRIOR = 0.35
-_PRIOR_IF_VAGUE = 0.2
-_ROUGH_VERB = 0.3
+_VERB = 0.33
+_PRIOR = 0.4
 _PAIR = 0.15
 _UNASKED_REMOVAL = 0.15
 _UNASKED_HARM = 0.07
-_UNWANTED = 0.25
 _UNASKED_CHANGE = 0.1
+_UNWANTED = 0.25
 
-_LENDING = 1.5
-_SURE_OF_HARM = 1.1
+# The further the best score is below _SURE, the more meaning counts. Below _SURE_OF_HARM, nothing destructive is first.
+_SURE = 1.8
+_MEANING = 2.5
+_SURE_OF_HARM = 1.15
+
 _SHORTLIST = 30
+_NEWCOMERS = 10
 _WITHIN_REACH = 0.45
+_LENDING = 1.5
 _UNKNOWN_WORD = 1.5
-_LEAST_MATCH = 0.24
+_LEAST_MATCH = 0.18
+_REMOVALS = frozenset(["delete", "detach", "stop", "disable"])
 
 _Meanings = dict[str, tuple[float, float, str]]
 
@@ -38,7 +42,7 @@ def best_scores(
     catalog: Catalog, settings: Settings, query: Query, span: range, bonuses: Mapping[int, float], count: int
 ) -> list[tuple[float, int]]:
     """At most `count` ids within `span`, each after its score, best first."""
-    language, priors, verb_groups, destructive = settings
+    language, vectors, priors, verb_groups, destructive = settings
     matches = _matches(query, span)
     best = max(matches.values(), default=0)
     if not _is_answerable(query, best):
@@ -47,10 +51,8 @@ def best_scores(
         if number in span:
             matches[number] = matches.get(number, 0) + bonus
 
-    # The less of a query any one operation has, the more of it is talk, and the likelier a well-used operation is.
-    per_prior = (_PRIOR + _PRIOR_IF_VAGUE * max(0, 1 - best)) / 100
-    group_fits = [_ROUGH_VERB * language.group_fit(query.verb, group) for group in language.groups]
-    floor = best * _WITHIN_REACH
+    group_fits = [_VERB * language.group_fit(query.verb, group) for group in language.groups]
+    floor, per_prior = best * _WITHIN_REACH, _PRIOR / 100
     rough = {
         number: match + per_prior * priors[number] + group_fits[verb_groups[number]]
         for number, match in matches.items()
@@ -60,27 +62,75 @@ def best_scores(
     if all(destructive[number] for number in shortlist):
         shortlist += nlargest(1, (number for number in matches if not destructive[number]), key=matches.__getitem__)
 
-    closeness = partial(_closeness, _meanings(query), cache(partial(language.fit, query.verb)))
-    asks_removal = not {"delete", "detach", "stop", "disable"}.isdisjoint(language.senses(query.verb.text))
-    scores, unasked = [], set()
-    for number, titles in read_titles(catalog, shortlist):
-        score = matches[number] + closeness(titles) + (per_prior * priors[number] or -_UNWANTED)
-        group = language.groups[verb_groups[number]]
-        if not asks_removal and group in ("delete", "detach"):
-            score -= _UNASKED_REMOVAL
-        elif query.verb.text == "list" and group not in ("list", "get", "other"):
-            score -= _UNASKED_CHANGE
-        if destructive[number] and (
-            score < _SURE_OF_HARM or not _is_asked_for(language, query, titles, is_named=number in bonuses)
-        ):
-            score -= _UNASKED_HARM
-            unasked.add(number)
-        scores.append((round(score, 4), number))
-    scores.sort(key=lambda each: (-each[0], each[1]))
+    judge = _Judge(catalog, settings, query, matches, named=bonuses.keys())
+    scores = judge.scores(shortlist)
+    if scores and not bonuses and (doubt := _SURE - max(scores.values())) > 0:
+        near = {number: lead for number, lead in vectors.nearest(query.words).items() if number in span}
+        scores = _lifted(scores, judge.scores([*near][:_NEWCOMERS] - scores.keys()), near, _MEANING * doubt)
+    hits = sorted(((round(score, 4), number) for number, score in scores.items()), key=lambda hit: (-hit[0], hit[1]))
     # An agent may well call the first hit, so that place goes to the best one that does no unasked harm.
-    if safe := next((at for at, (_, number) in enumerate(scores) if number not in unasked), 0):
-        scores.insert(0, (scores[0][0], scores.pop(safe)[1]))
-    return scores[:count]
+    is_guess = bool(hits) and hits[0][0] < _SURE_OF_HARM
+    harms = (destructive[number] if is_guess else number in judge.unasked for _, number in hits)
+    if safe := next((at for at, is_harm in enumerate(harms) if not is_harm), 0):
+        hits.insert(0, (hits[0][0], hits.pop(safe)[1]))
+    return hits[:count]
+
+
+class _Judge:
+    """The careful step."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        settings: Settings,
+        query: Query,
+        matches: Mapping[int, float],
+        named: Collection[int],
+    ) -> None:
+        self._catalog, self._settings, self._query = catalog, settings, query
+        self._matches, self._named = matches, named
+        self._closeness = partial(_closeness, _meanings(query), cache(partial(settings.language.fit, query.verb)))
+        self.unasked: set[int] = set()
+        """The destructive operations among those scored that the query does not clearly ask for."""
+
+    def scores(self, ids: Collection[int]) -> dict[int, float]:
+        return {number: self._score(number, titles) for number, titles in read_titles(self._catalog, ids)}
+
+    def _score(self, number: int, titles: Sequence[Title]) -> float:
+        settings, verb = self._settings, self._query.verb.text
+        score = self._matches.get(number, 0) + self._closeness(titles)
+        score += _PRIOR / 100 * settings.priors[number] or -_UNWANTED
+        group = settings.language.groups[settings.verb_groups[number]]
+        if group in ("delete", "detach") and _REMOVALS.isdisjoint(settings.language.senses(verb)):
+            score -= _UNASKED_REMOVAL
+        elif verb == "list" and group not in ("list", "get", "other"):
+            score -= _UNASKED_CHANGE
+        if settings.destructive[number] and not self._is_asked_for(number, titles):
+            score -= _UNASKED_HARM
+            self.unasked.add(number)
+        return score
+
+    def _is_asked_for(self, number: int, titles: Sequence[Title]) -> bool:
+        language, query, own = self._settings.language, self._query, titles[0][0]
+        if number in self._named:
+            return query.verb.text != QUESTION
+        if not language.is_verb(own) and own in query.orders:
+            return True
+        # In "dataform set iam policy" the verb could be a noun, but it is this operation's own and has an object.
+        if query.terse and query.verb.text == own and query.verb.places.stop < len(query.words):
+            return True
+        return (query.verb.certain or query.terse) and any(language.asks_for(query.verb, verb) for verb, _ in titles)
+
+
+def _lifted(
+    scores: dict[int, float], newcomers: dict[int, float], near: dict[int, float], weight: float
+) -> dict[int, float]:
+    """Meaning reorders the hits, but leaves the best score as it was: that says how well the words matched."""
+    least = min(scores.values())
+    known = {number: max(score, least) for number, score in newcomers.items()} | scores
+    lifted = {number: score + weight * near.get(number, 0) for number, score in known.items()}
+    excess = max(lifted.values()) - max(scores.values())
+    return {number: score - excess for number, score in lifted.items()}
 
 
 def _closeness(meanings: _Meanings, fit: Callable[[str], float], titles: Sequence[Title]) -> float:
@@ -103,15 +153,6 @@ def _closeness(meanings: _Meanings, fit: Callable[[str], float], titles: Sequenc
         closeness += _TITLE_SAID * covered + (_SAID_IN_TITLE + _WHOLE_TITLE * (covered > 0.97)) * sum(said.values())
         closest = max(closest, closeness)
     return closest
-
-
-def _is_asked_for(language: Language, query: Query, titles: Sequence[Title], *, is_named: bool) -> bool:
-    own = titles[0][0]
-    if is_named:
-        return query.verb.text != QUESTION
-    if not language.is_verb(own) and own in query.orders:
-        return True
-    return (query.verb.certain or query.terse) and any(language.asks_for(query.verb, verb) for verb, _ in titles)
 
 
 def _is_answerable(query: Query, best_match: float) -> bool:

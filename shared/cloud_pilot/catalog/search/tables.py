@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.search.language import Language
+from cloud_pilot.catalog.search.meaning import Vectors
 
 SCHEMA = (
     "CREATE TABLE search_settings (language TEXT, priors BLOB, verb_groups BLOB, destructive BLOB)",
     "CREATE TABLE search_terms (key TEXT PRIMARY KEY, weight REAL, kind TEXT, meanings TEXT, ids BLOB, strengths BLOB)",
+    "CREATE TABLE search_vectors (ids TEXT, vectors BLOB)",
     "CREATE TABLE search_titles (id INTEGER PRIMARY KEY, titles TEXT)",
     "CREATE TABLE search_spellings (near TEXT, word TEXT, use INTEGER, PRIMARY KEY (near, word)) WITHOUT ROWID",
     "CREATE TABLE search_commands (form TEXT PRIMARY KEY, ids TEXT) WITHOUT ROWID",
@@ -48,6 +50,7 @@ class Term(NamedTuple):
 
 class Settings(NamedTuple):
     language: Language
+    vectors: Vectors
     priors: bytes
     """By operation id."""
     verb_groups: bytes
@@ -74,7 +77,8 @@ def _meanings(key: str, packed: str) -> Mapping[str, float]:
 
 def read_settings(catalog: Catalog) -> Settings:
     language, *by_id = catalog.rows("SELECT * FROM search_settings")[0]
-    return Settings(Language(**json.loads(language)), *by_id)
+    ids, vectors = catalog.rows("SELECT * FROM search_vectors")[0]
+    return Settings(Language(**json.loads(language)), Vectors(json.loads(ids), vectors), *by_id)
 
 
 def read_terms(catalog: Catalog, keys: Collection[str]) -> dict[str, Term]:
