@@ -1,5 +1,6 @@
 import json
 import shlex
+import time
 from itertools import cycle
 
 import pytest
@@ -9,16 +10,24 @@ from cloud_pilot.catalog.params import canonical
 from cloud_pilot.catalog.search.language import Language
 from cloud_pilot.catalog.search.mentions import clouds_named
 from cloud_pilot.catalog.search.names import Naming
-from cloud_pilot.catalog.search.ranking import rank
+from cloud_pilot.catalog.search.ranking import WEAK, rank
 from cloud_pilot.catalog.search.vocabulary import read_vocabulary
 from cloud_pilot.catalog.search.words import slips
+from cloud_pilot.tools.arguments import MAX_QUERY_LENGTH
 from tests.harness.agent import refused
 from tests.harness.specs import built_catalog
 
 CLOUDS = ["aws", "azure", "gcp", "alibaba", "huawei"]
 
 FIRST = {
-    "aws": {"list vms": "ec2:DescribeInstances"},
+    "aws": {
+        "list vms": "ec2:DescribeInstances",
+        "aws cloudtrail list-trails": "cloudtrail:ListTrails",
+        "aws_cloudtrail": "cloudtrail:CreateTrail",
+        "create a bucket": "s3:CreateBucket",
+        "list alerts": "cloudwatch:DescribeAlarms",
+        "list backups": "backup:ListRecoveryPointsByBackupVault",
+    },
     "azure": {
         "az vm list --output table": "Microsoft.Compute:VirtualMachines_ListAll",
         "az network nsg rule create -g web": "Microsoft.Network:SecurityRules_CreateOrUpdate",
@@ -43,6 +52,7 @@ FIRST = {
         "create an s3 bucket": "storage:storage.buckets.insert",
         "create a log sink": "logging:logging.projects.sinks.create",
         "create a log sink for a folder": "logging:logging.folders.sinks.create",
+        "create a bucket": "storage:storage.buckets.insert",
         "list topics": "pubsub:pubsub.projects.topics.list",
         "list gmail drafts": "gmail:gmail.users.drafts.list",
     },
@@ -56,6 +66,7 @@ FIRST = {
         "hcloud ECS ListServersDetails": "ecs:ListServersDetails",
         "hcloud DCS ListInstances": "dcs:ListInstances",
         "huaweicloud_evs_volume": "evs:CreateVolume",
+        "list alerts": "ces:ListAlarmHistories",
         "reboot a vm": "ecs:BatchRebootServers",
         "list security groups": "vpc:ListSecurityGroups",
         "vpc:UpdateVpc/v2": "vpc:UpdateVpc/v2",
@@ -126,6 +137,9 @@ def test_a_cloud_is_named_by_its_vendor_its_command_or_its_types():
     cases = {
         "list Azure vms": ["azure"],
         "az vm list": ["azure"],
+        "ossutil ls": ["alibaba"],
+        "obsutil ls": ["huawei"],
+        "bq ls": ["gcp"],
         "multi az database": [],
         "google_compute_disk": ["gcp"],
         "sign in with google": [],
@@ -153,6 +167,52 @@ def test_a_guess_and_a_query_with_no_answer_are_called_that(reader, configure, c
     configure()
     assert "guesses" in cli("search", "tell me a joke").stderr
     assert "Nothing matches" in cli("search", "zzqxv").stdout
+
+
+def test_most_sentences_on_other_subjects_are_no_more_than_guesses(each_catalog):
+    sentences = """best pizza recipe; how to lose weight; stock price of apple; clean the swimming pool; start the car engine;
+    book a flight to tokyo; paint the kitchen table; water the plants; learn to play guitar; fix my bicycle chain"""
+    found = {each: rank(each_catalog, each, service=None, limit=1) for each in sentences.split(";")}
+    sure = [each for each, hits in found.items() if hits and hits[0][0] >= WEAK]
+    assert len(sure) <= 1, sure
+
+
+def test_words_that_are_not_english_are_not_dropped_silently(reader):
+    for query in ("list \u865a\u62df\u673a", "\u5220\u9664\u865a\u62df\u673a"):
+        assert "only English" in reader.search(query=query)["warnings"][-1]
+    assert "warnings" not in reader.search(query="list \u201cbuckets\u201d")
+
+
+def test_one_operation_at_many_scopes_leaves_room_for_others():
+    def sinks(query):
+        return [hit.name for _, hit in rank(built_catalog("gcp"), query, service=None, limit=6)]
+
+    assert sum(name.endswith("sinks.create") for name in sinks("create a log sink")) == 2
+    assert sinks("create a log sink for an organization")[0] == "logging.organizations.sinks.create"
+
+
+def test_the_longest_and_oddest_queries_are_cheap(each_catalog):
+    pieces = [
+        "a",
+        "?!.",
+        "a ",
+        "a.",
+        "a_",
+        "a-",
+        "a@",
+        "a:",
+        "aA",
+        "--a ",
+        "stop ",
+        "turn a ",
+        "arn:aws",
+        "vpc, ",
+        "\0",
+    ]
+    start = time.process_time()
+    for piece in pieces:
+        rank(each_catalog, (piece * MAX_QUERY_LENGTH)[:MAX_QUERY_LENGTH], service=None, limit=6)
+    assert time.process_time() - start < 0.03 * len(pieces)
 
 
 def test_naming_a_cloud_without_an_account_is_pointed_out(reader):

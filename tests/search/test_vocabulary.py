@@ -1,7 +1,9 @@
 import re
+from pathlib import Path
 
 import pytest
 
+from cloud_pilot.catalog.freshness import fingerprint
 from cloud_pilot.catalog.search.language import Language
 from cloud_pilot.catalog.search.names import Naming
 from cloud_pilot.catalog.search.tables import read_known
@@ -76,3 +78,15 @@ def test_different_words_keep_different_stems(one, other):
 )
 def test_a_name_splits_into_its_words(name, parts):
     assert name_words(name) == parts.split()
+
+
+def test_a_catalog_is_out_of_date_when_the_phrases_that_it_borrows_change(monkeypatch):
+    def after_editing(pattern):
+        monkeypatch.setattr(
+            Path, "read_bytes", lambda path: read(path) + b"#" * bool(re.search(pattern, path.as_posix()))
+        )
+        return fingerprint.__wrapped__("aws")
+
+    read, before = Path.read_bytes, fingerprint("aws")
+    assert after_editing("/data/huawei/tasks/") != before
+    assert after_editing("/readers/huawei") == before

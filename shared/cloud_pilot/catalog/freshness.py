@@ -15,6 +15,7 @@ from cloud_pilot.clouds import Provider
 
 # These fetch specs and hand out catalogs, and have no say in what one holds.
 _CARRIERS = {"__pycache__", "supply", "library.py", "upstream.py", "wheels.py"}
+_VOCABULARIES = Path(__file__).parent / "search" / "data"
 
 
 def catalog_path(folder: Path, provider: str) -> Path:
@@ -30,8 +31,10 @@ def kept_path(folder: Path, provider: str) -> Path:
 def fingerprint(provider: str) -> str:
     """Covers this package's code and data too: a catalog holds access classes, which must not outlive a fix."""
     files = list(reader_for(provider).stamps())
-    others = {*_CARRIERS, *get_args(Provider)} - {provider}
+    other_clouds = {*get_args(Provider)} - {provider}
     for folder, subfolders, names in os.walk(Path(__file__).parent):
+        # A catalog borrows task phrases from the other clouds' vocabularies.
+        others = _CARRIERS if Path(folder) == _VOCABULARIES else _CARRIERS | other_clouds
         subfolders[:] = sorted(name for name in subfolders if name not in others)
         files += (Path(folder, name) for name in sorted(set(names) - others) if not name.startswith("."))
     checksum = 0

@@ -22,6 +22,7 @@ DEFAULT_HITS = 6
 _NAMED_CLOUD = 1.0
 _NEARLY_AS_GOOD = 0.45
 _GUESSES = "Nothing matches well, so these are guesses. Try a verb, a product and a kind of resource."
+_ONLY_ENGLISH = "Search reads only English, and left out the letters of other languages. Say the task in English."
 _HELP = re.compile(r"(?:(?:hcloud|aliyun|aws) +)?(?:(?P<service>[^ ]+) +)?(?:(?P<operation>[^ ]+) +)?--help")
 
 _Found = TypeVar("_Found")
@@ -105,6 +106,8 @@ class _Search:
             result["next"] = "Nothing matches. Try other words, or leave out query to browse the services."
         elif all(score - _NAMED_CLOUD * (catalog.provider in named) < WEAK for score, catalog, _ in best):
             result["warnings"] = [_GUESSES]
+        if any(letter.isalpha() and not letter.isascii() for letter in query):
+            result.setdefault("warnings", []).append(_ONLY_ENGLISH)
         if limit > count == len(hits):
             most = f"A search gives at most {MAX_HITS} hits. Leave out query to list a whole service."
             result.setdefault("warnings", []).append(most)

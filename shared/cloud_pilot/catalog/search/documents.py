@@ -41,7 +41,8 @@ class Document(NamedTuple):
     prior: int
     """From 0 to about 100."""
     short_name: str
-    """Empty unless it is the usual one of its variants."""
+    """The same for all its variants."""
+    is_usual: bool
     forms: list[tuple[str, int]]
     """The commands and resource types that stand for it, each with a rank among those of the same form."""
     gist: list[str]
@@ -123,7 +124,7 @@ class Describer:
             forms = self._forms(name, resource) + _provider_actions(op)
             about = f"{service} {op.summary[:_GIST_CHARACTERS]}"
             gist = [] if tasks is None else [*chain(words(about), name.words, *phrases, *borrowed)]
-            yield Document(terms, titles, prior, name.short if is_usual else "", forms, gist)
+            yield Document(terms, titles, prior, name.short, is_usual, forms, gist)
 
     def _terms(self, text: Iterable[str]) -> list[str]:
         return [*map(self._stem, filterfalse(self._language.filler.__contains__, text))]

@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -43,12 +44,14 @@ class IndexWriter:
         self._priors = bytearray(1)
         self._verb_groups = bytearray(1)
         self._destructive = bytearray(1)
+        self._families = array("I", [0])
         for statement in SCHEMA:
             db.execute(statement)
 
     def add(self, spec: ServiceSpec, first_id: int) -> None:
         """Indexes one service, whose operations have the ids from `first_id` on, in order."""
         postings, titles = self._postings, []
+        families: dict[str, int] = {}
         for number, document in enumerate(self._describer.documents(spec), first_id):
             for term, strength in document.terms.items():
                 postings[term][number] = strength
@@ -56,7 +59,9 @@ class IndexWriter:
             if document.prior >= _WELL_USED:
                 self._things.add(" ".join(term for term, share in name.items() if share))
             self._ids[spec.service.name, spec.operations[number - first_id].name] = number
-            self._ids.setdefault((spec.service.name, document.short_name), number)
+            if document.is_usual:
+                self._ids.setdefault((spec.service.name, document.short_name), number)
+            self._families.append(families.setdefault(document.short_name, number))
             for form, place in document.forms:
                 self._forms[form_key(form)].append((place, -document.prior, number))
             if vector := vector_of(document.gist):
@@ -69,8 +74,9 @@ class IndexWriter:
 
     def finish(self) -> None:
         """Writes whatever needs the whole catalog."""
-        settings = jsontext.dumps(self._vocabulary.language), self._priors, self._verb_groups, self._destructive
-        self._db.execute("INSERT INTO search_settings VALUES (?, ?, ?, ?)", settings)
+        by_id = self._priors, self._verb_groups, self._destructive, self._families.tobytes()
+        language = jsontext.dumps(self._vocabulary.language)
+        self._db.execute("INSERT INTO search_settings VALUES (?, ?, ?, ?, ?)", (language, *by_id))
         vectors = jsontext.dumps([*self._vectors]), pack_vectors(self._vectors.values())
         self._db.execute("INSERT INTO search_vectors VALUES (?, ?)", vectors)
         self._db.executemany("INSERT INTO search_terms VALUES (?, ?, ?, ?, ?, ?)", self._term_rows())

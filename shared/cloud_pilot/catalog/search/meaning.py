@@ -33,7 +33,7 @@ class Vectors:
         self._packed = packed
 
     def nearest(self, words: Iterable[str]) -> dict[int, float]:
-        """By id, nearest first, how far its cosine is above that of the last of them."""
+        """By id, nearest first, with their cosines."""
         if not self._ids or not (vector := vector_of(words)):
             return {}
         by_factor: dict[int, int] = {}
@@ -44,7 +44,8 @@ class Vectors:
         total = sum((factor * column for factor, column in by_factor.items()), start)
         products = array("I", total.to_bytes(4 * len(self._ids), "little"))
         best = nlargest(_NEAREST, range(len(products)), key=products.__getitem__)
-        return {self._ids[at]: (products[at] - products[best[-1]]) / _LENGTH**2 for at in best}
+        zero = 2**24 + 128 * sum(vector)
+        return {self._ids[at]: (products[at] - zero) / _LENGTH**2 for at in best}
 
     @cached_property
     def _columns(self) -> list[int]:

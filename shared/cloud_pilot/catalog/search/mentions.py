@@ -4,8 +4,8 @@ import re
 
 _NAMES = re.compile(
     r"(?<![a-z0-9])(?:(?P<aws>aws|amazon)|(?P<azure>azure(?:rm)?|microsoft(?=\.[a-z])|^az(?= ))"
-    r"|(?P<gcp>gcp|gcloud|gsutil|google(?=_| cloud)|^google)|(?P<alibaba>alibaba|aliyun|alicloud)"
-    r"|(?P<huawei>huawei(?:cloud)?|hcloud))(?![a-z0-9])"
+    r"|(?P<gcp>gcp|gcloud|gsutil|google(?=_| cloud)|^google|^bq(?= ))|(?P<alibaba>alibaba|aliyun|alicloud|ossutil)"
+    r"|(?P<huawei>huawei(?:cloud)?|hcloud|obsutil))(?![a-z0-9])"
 )
 
 

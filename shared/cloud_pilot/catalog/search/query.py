@@ -24,6 +24,7 @@ _VERB = 0.85
 _SCOPE = 0.5
 _ASIDE = 0.25
 _CHATTER = 0.45
+_STRANGE_WORDS = 1.2
 
 
 class Query(NamedTuple):
@@ -47,6 +48,11 @@ class Query(NamedTuple):
     """Its words that could be verbs which the language lacks, such as `reimage`."""
     clauses: Sequence["Query"] = ()
     """Its parts between commas and conjunctions."""
+
+    @property
+    def strangeness(self) -> float:
+        """What to take from each score, or a catalog would match all the better for the words that it does not know."""
+        return _STRANGE_WORDS * self.strange / (self.strange + len(self.terms) or 1)
 
 
 def read_query(catalog: Catalog, language: Language, text: str) -> Query:

@@ -17,7 +17,6 @@ _GUESS = 0.9
 _MOST_TOPICS = 6
 _LONGEST_TOPIC = 3
 _TOPICS_IN_A_LIST = 0.75
-_STRANGE_WORDS = 1.2
 
 _settings: WeakKeyDictionary[Catalog, Settings] = WeakKeyDictionary()
 
@@ -38,8 +37,7 @@ def scored_ids(catalog: Catalog, query: str, *, service: str | None, limit: int)
     hits = best_scores(catalog, settings, parsed, span, exact, limit)
     if hits and hits[0][1] not in exact:
         hits = _with_every_topic(catalog, settings, parsed, span, hits)[:limit]
-    # Otherwise a catalog would match all the better for the words that it does not know.
-    doubt = _STRANGE_WORDS * parsed.strange / (parsed.strange + len(parsed.terms) or 1)
+    doubt = parsed.strangeness
     if hits and hits[0][1] not in exact and parsed.unknown > parsed.subjects:
         doubt = max(doubt, hits[0][0] - _GUESS)
     return [(score - doubt, number) for score, number in hits]

@@ -1,6 +1,7 @@
 """Scores operations against a query: all that share a term cheaply, then a shortlist with care."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, partial
 from heapq import nlargest
@@ -27,6 +28,15 @@ _SURE = 1.8
 _MEANING = 2.5
 _SURE_OF_HARM = 1.15
 
+# A score below _MAY_BE_CHANCE loses _CHANCE if no well-used operation has a cosine of _ON_SUBJECT with the query.
+_MAY_BE_CHANCE = 1.4
+_CHANCE = 0.4
+_ON_SUBJECT = 0.6
+_MENTION = 60
+
+_MOST_VARIANTS = 2
+_FURTHER_VARIANT = 0.5
+
 _SHORTLIST = 30
 _NEWCOMERS = 10
 _WITHIN_REACH = 0.45
@@ -42,7 +52,7 @@ def best_scores(
     catalog: Catalog, settings: Settings, query: Query, span: range, bonuses: Mapping[int, float], count: int
 ) -> list[tuple[float, int]]:
     """At most `count` ids within `span`, each after its score, best first."""
-    language, vectors, priors, verb_groups, destructive = settings
+    language, vectors, priors, verb_groups, destructive, families = settings
     matches = _matches(query, span)
     best = max(matches.values(), default=0)
     if not _is_answerable(query, best):
@@ -63,17 +73,21 @@ def best_scores(
         shortlist += nlargest(1, (number for number in matches if not destructive[number]), key=matches.__getitem__)
 
     judge = _Judge(catalog, settings, query, matches, named=bonuses.keys())
-    scores = judge.scores(shortlist)
+    scores, is_chance = judge.scores(shortlist), False
     if scores and not bonuses and (doubt := _SURE - max(scores.values())) > 0:
-        near = {number: lead for number, lead in vectors.nearest(query.words).items() if number in span}
+        cosines = vectors.nearest(query.words)
+        least = min(cosines.values(), default=0)
+        near = {number: cosine - least for number, cosine in cosines.items() if number in span}
         scores = _lifted(scores, judge.scores([*near][:_NEWCOMERS] - scores.keys()), near, _MEANING * doubt)
+        is_chance = max(scores.values()) - query.strangeness < _MAY_BE_CHANCE and _is_off_subject(query, cosines)
+    scores = _varied(scores, families, named=bonuses.keys())
     hits = sorted(((round(score, 4), number) for number, score in scores.items()), key=lambda hit: (-hit[0], hit[1]))
     # An agent may well call the first hit, so that place goes to the best one that does no unasked harm.
-    is_guess = bool(hits) and hits[0][0] < _SURE_OF_HARM
+    is_guess = is_chance or (bool(hits) and hits[0][0] < _SURE_OF_HARM)
     harms = (destructive[number] if is_guess else number in judge.unasked for _, number in hits)
     if safe := next((at for at, is_harm in enumerate(harms) if not is_harm), 0):
         hits.insert(0, (hits[0][0], hits.pop(safe)[1]))
-    return hits[:count]
+    return [(score - _CHANCE * is_chance, number) for score, number in hits[:count]]
 
 
 class _Judge:
@@ -131,6 +145,24 @@ def _lifted(
     lifted = {number: score + weight * near.get(number, 0) for number, score in known.items()}
     excess = max(lifted.values()) - max(scores.values())
     return {number: score - excess for number, score in lifted.items()}
+
+
+def _is_off_subject(query: Query, cosines: Mapping[int, float]) -> bool:
+    """As is "order a pizza", which has a word of some operation's name but is near to none in meaning."""
+    has_odd_word = query.unknown or any(max(term.strengths) < _MENTION for term in query.terms)
+    is_plainly_cloud = any(term.kind for term in query.terms) and not has_odd_word
+    return not is_plainly_cloud and max(cosines.values(), default=1) < _ON_SUBJECT
+
+
+def _varied(scores: Mapping[int, float], families: Sequence[int], named: Collection[int]) -> dict[int, float]:
+    """One operation at five scopes would leave no place for another answer."""
+    seen: Counter[int] = Counter()
+    varied = {}
+    for number in sorted(scores, key=lambda number: (-scores[number], number)):
+        seen[families[number]] += 1
+        is_surplus = seen[families[number]] > _MOST_VARIANTS and number not in named
+        varied[number] = scores[number] - _FURTHER_VARIANT * is_surplus
+    return varied
 
 
 def _closeness(meanings: _Meanings, fit: Callable[[str], float], titles: Sequence[Title]) -> float:

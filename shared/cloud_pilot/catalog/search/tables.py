@@ -10,7 +10,7 @@ from cloud_pilot.catalog.search.language import Language
 from cloud_pilot.catalog.search.meaning import Vectors
 
 SCHEMA = (
-    "CREATE TABLE search_settings (language TEXT, priors BLOB, verb_groups BLOB, destructive BLOB)",
+    "CREATE TABLE search_settings (language TEXT, priors BLOB, verb_groups BLOB, destructive BLOB, families BLOB)",
     "CREATE TABLE search_terms (key TEXT PRIMARY KEY, weight REAL, kind TEXT, meanings TEXT, ids BLOB, strengths BLOB)",
     "CREATE TABLE search_vectors (ids TEXT, vectors BLOB)",
     "CREATE TABLE search_titles (id INTEGER PRIMARY KEY, titles TEXT)",
@@ -57,6 +57,8 @@ class Settings(NamedTuple):
     """By operation id, a place in `language.groups`."""
     destructive: bytes
     """By operation id, whether that is its access class."""
+    families: Sequence[int]
+    """By operation id, a number that it shares with its variants alone."""
 
 
 def pack_ids(ids: Sequence[int]) -> bytes:
@@ -76,8 +78,9 @@ def _meanings(key: str, packed: str) -> Mapping[str, float]:
 
 
 def read_settings(catalog: Catalog) -> Settings:
-    language, *by_id = catalog.rows("SELECT * FROM search_settings")[0]
+    language, priors, verb_groups, destructive, families = catalog.rows("SELECT * FROM search_settings")[0]
     ids, vectors = catalog.rows("SELECT * FROM search_vectors")[0]
+    by_id = priors, verb_groups, destructive, array("I", families)
     return Settings(Language(**json.loads(language)), Vectors(json.loads(ids), vectors), *by_id)
 
 
