@@ -57,7 +57,8 @@ class Model:
 
     def embed(self, texts: Sequence[str]) -> Matrix:
         """Less their mean. Texts of one length go together, so that none is padded."""
-        by_length, rows = defaultdict(list), {}
+        by_length = defaultdict(list)
+        rows: dict[str, Matrix] = {}
         for text in dict.fromkeys(texts):
             ids = self._tokenizer.encode(text).ids
             by_length[len(ids)].append((text, ids))

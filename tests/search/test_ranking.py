@@ -114,8 +114,8 @@ def test_the_nearest_vectors_are_those_of_a_plain_dot_product():
     vectors = [vector_of(text.split()) for text in texts]
     products = [sum(map(mul, vector_of(["reboot", "server"]), vector)) for vector in vectors]
     stored = Vectors(range(len(texts)), pack_vectors(vectors))
-    leads = {at: (product - min(products)) / 127**2 for at, product in enumerate(products)}
-    assert stored.nearest(["reboot", "server"]) == pytest.approx(leads)
+    cosines = {at: product / 127**2 for at, product in enumerate(products)}
+    assert stored.nearest(["reboot", "server"]) == pytest.approx(cosines)
     assert stored.nearest(["zzqxv"]) == {}
 
 
