@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from cloud_pilot.clouds import CLOUDS
 from cloud_pilot.config.model import Config
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import UnavailableError
@@ -10,15 +11,13 @@ from cloud_pilot.pilot import Pilot
 from cloud_pilot.timing import BUILD_SECONDS
 from mcp_edge.cli.terminal import ProgressLine
 
-_WITH_DOTTED_NAMES = ("azure", "gcp")
-
 
 def clouds_meant(config: Config, provider: str | None, account: str | None, operation: str = "") -> list[str]:
     """The configured clouds that a call may be for. It is not held up by any other's download."""
     accounts = [each for each in config.providers if provider in (None, each.type)]
     if account:
         accounts = [each for each in accounts if account.lower() in (each.label.lower(), each.account_id)]
-    elif "." in operation and (dotted := [each.type for each in accounts if each.type in _WITH_DOTTED_NAMES]):
+    elif "." in operation and (dotted := [each.type for each in accounts if CLOUDS[each.type].has_dotted_names]):
         return list(dict.fromkeys(dotted))
     return [each.type for each in accounts[:1]]
 

@@ -4,11 +4,11 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from cloud_pilot.clouds import Provider
-from cloud_pilot.config.found import PROBES, File, Found, Probe, Variables, at_home, first_found
+from cloud_pilot.clouds import CLOUDS
 from cloud_pilot.config.rules import is_secure_url
+from cloud_pilot.probes import File, Found, Probe, Variables, at_home, first_found
 from mcp_edge.project.known import Known
 from mcp_edge.project.model import Launch
 from mcp_edge.project.operator_file import NAME, Pointers
@@ -80,7 +80,7 @@ def _settled(name: str, environ: Mapping[str, str]) -> str:
 
 def _probes(known: Known) -> list[Probe]:
     if not known.command:
-        return list(PROBES[cast(Provider, known.id)])
+        return list(CLOUDS[known.id].probes)
     return [*map(Variables, known.token_from), *(File(**file) for file in known.files)]
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cloud_pilot.config.found import at_home
 from cloud_pilot.errors import ConfigError, InputError
+from cloud_pilot.probes import at_home
 from cloud_pilot.spelling import did_you_mean, fold
 from mcp_edge.project.known import KNOWN, Known
 from mcp_edge.project.reading import small_text

@@ -1,14 +1,13 @@
 """Makes a write to a host, with what it replaces in the journal first, and works out its reverse from there."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import Change, Entry, Plan
 from cloud_pilot.changes.undoing import undoable
 from cloud_pilot.changes.views import changeset
-from cloud_pilot.clouds import Provider
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.gate import outcome_of
 from cloud_pilot.gate.host_order import Order
@@ -16,7 +15,7 @@ from cloud_pilot.gate.hosts import HostGate, Passed
 from cloud_pilot.gate.run import Run
 
 # An entry's provider only ever picks a catalog, and a host's entry never gets that far.
-_SSH = cast(Provider, "ssh")
+_SSH = "ssh"
 
 
 def write(gate: HostGate, ledger: Ledger, passed: Passed, plan: Plan, run: Run, job: Job) -> dict[str, Any]:

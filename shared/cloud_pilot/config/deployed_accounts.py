@@ -2,19 +2,13 @@
 
 from dataclasses import replace
 
+from cloud_pilot.clouds import CLOUDS
 from cloud_pilot.config.agent_roles import agent_role
 from cloud_pilot.config.model import AccountConfig, Config, Organization
 from cloud_pilot.config.vault import VaultAuth
 from cloud_pilot.config.wiring import Wiring
 from cloud_pilot.errors import ConfigError
 from cloud_pilot.parsing import camel
-
-_DEPLOYABLE = {
-    "azure": ("federation", "vault"),
-    "gcp": ("federation", "vault"),
-    "alibaba": ("vault",),
-    "huawei": ("vault",),
-}
 
 
 def deployed_account(entry: AccountConfig, wiring: Wiring) -> AccountConfig:
@@ -42,7 +36,7 @@ def check_credentials(config: Config) -> None:
             if entry.auth == "vault":
                 raise _refusal(entry, "a deployment reaches AWS only through the stack's roles. Remove auth")
             continue
-        kind, kinds = entry.auth or config.auth.type, _DEPLOYABLE[entry.type]
+        kind, kinds = entry.auth or config.auth.type, CLOUDS[entry.type].deployed_auth
         if kind not in kinds:
             raise _refusal(
                 entry,

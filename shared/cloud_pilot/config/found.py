@@ -1,121 +1,29 @@
-"""The credentials that are on this machine. Only variables and files are looked at, so it asks no network."""
+"""What the environment says of accounts, where the configuration is silent."""
 
 import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any
 
-from cloud_pilot.clouds import Provider
-
-_LOOKED_AT_BYTES = 2**16
-
-
-class Found(NamedTuple):
-    """Where credentials are, and never what they are."""
-
-    source: str
-    variables: tuple[str, ...] = ()
-    """Those that a process needs to find them too."""
-    missing: tuple[str, ...] = ()
-    """Variables that have to be set as well, and are not."""
-
-
-class Variables(NamedTuple):
-    names: str
-    """The first shows that this way is meant. The others go with it."""
-
-    def find(self, environ: Mapping[str, str]) -> Found | None:
-        names = self.names.split()
-        if not environ.get(names[0]):
-            return None
-        given = tuple(filter(environ.get, names))
-        return Found(f"env:{'+'.join(given)}", given, tuple(name for name in names if name not in given))
-
-
-class File(NamedTuple):
-    place: str
-    variable: str = ""
-    """Names another place."""
-    name: str = ""
-    """The file's, if the place is a folder."""
-    holds: str = ""
-    is_list: bool = False
-    """Whether the variable may name several places, as PATH does."""
-
-    def find(self, environ: Mapping[str, str]) -> Found | None:
-        moved = environ.get(self.variable, "")
-        for place in moved.split(os.pathsep) if moved and self.is_list else [moved or self.place]:
-            if self._is_at(at_home(place, environ) / self.name):
-                return Found(f"file:{Path(place, self.name)}", (self.variable,) if moved else ())
-        return None
-
-    def _is_at(self, path: Path) -> bool:
-        try:
-            # Opening a pipe would wait for its writer.
-            if not path.is_file():
-                return False
-            with path.open("rb") as file:
-                start = file.read(_LOOKED_AT_BYTES)
-        except (OSError, ValueError):
-            return False
-        return bool(start.strip()) and self.holds.encode() in start
-
-
-Probe = Variables | File
-
-# What a person has set up comes before the identity of the cluster or machine.
-PROBES: dict[Provider, tuple[Probe, ...]] = {
-    "aws": (
-        Variables("AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY"),
-        Variables("AWS_PROFILE"),
-        File("~/.aws/credentials", "AWS_SHARED_CREDENTIALS_FILE"),
-        File("~/.aws/config", "AWS_CONFIG_FILE"),
-        Variables("AWS_WEB_IDENTITY_TOKEN_FILE AWS_ROLE_ARN"),
-        Variables("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"),
-        Variables("AWS_CONTAINER_CREDENTIALS_FULL_URI"),
-        File("/sys/class/dmi/id/sys_vendor", holds="Amazon EC2"),
-    ),
-    "azure": (
-        Variables("AZURE_CLIENT_SECRET AZURE_TENANT_ID AZURE_CLIENT_ID"),
-        Variables("AZURE_CLIENT_CERTIFICATE_PATH AZURE_TENANT_ID AZURE_CLIENT_ID"),
-        # `az logout` leaves the file, with no subscription in it.
-        File("~/.azure", "AZURE_CONFIG_DIR", "azureProfile.json", '"tenantId"'),
-        Variables("AZURE_FEDERATED_TOKEN_FILE AZURE_TENANT_ID AZURE_CLIENT_ID"),
-        Variables("IDENTITY_ENDPOINT"),
-    ),
-    "gcp": (
-        Variables("GOOGLE_APPLICATION_CREDENTIALS"),
-        File("~/.config/gcloud", "CLOUDSDK_CONFIG", "application_default_credentials.json"),
-    ),
-    "alibaba": (
-        Variables("ALIBABA_CLOUD_ACCESS_KEY_ID ALIBABA_CLOUD_ACCESS_KEY_SECRET"),
-        File("~/.alibabacloud/credentials.ini", "ALIBABA_CLOUD_CREDENTIALS_FILE"),
-        File("~/.aliyun/config.json"),
-        Variables("ALIBABA_CLOUD_CREDENTIALS_URI"),
-        Variables("ALIBABA_CLOUD_OIDC_TOKEN_FILE ALIBABA_CLOUD_ROLE_ARN ALIBABA_CLOUD_OIDC_PROVIDER_ARN"),
-        Variables("ALIBABA_CLOUD_ECS_METADATA"),
-    ),
-    "huawei": (
-        Variables("HUAWEICLOUD_SDK_AK HUAWEICLOUD_SDK_SK"),
-        File("~/.huaweicloud/credentials", "HUAWEICLOUD_SDK_CREDENTIALS_FILE"),
-        Variables("HUAWEICLOUD_SDK_ID_TOKEN_FILE"),
-        Variables("HC_CONTAINER_CREDENTIALS_FULL_URI"),
-    ),
-}
-
-
-def at_home(place: str, environ: Mapping[str, str]) -> Path:
-    if (place == "~" or place.startswith("~/")) and (home := environ.get("HOME")):
-        return Path(home + place[1:])
-    return Path(os.path.expanduser(place))  # noqa: PTH111 (Path's raises for a user who has no home)
-
-
-def first_found(probes: Iterable[Probe], environ: Mapping[str, str]) -> Found | None:
-    """The first that is whole, or else the first that is there in part."""
-    found = [each for probe in probes if (each := probe.find(environ))]
-    return min(found, key=lambda each: bool(each.missing), default=None)
+from cloud_pilot.clouds import CLOUDS, Provider
+from cloud_pilot.config.model import AccountConfig
+from cloud_pilot.errors import ConfigError
+from cloud_pilot.probes import first_found
 
 
 def clouds_found() -> list[Provider]:
     """A virtual machine's own identity is found only on EC2."""
-    return [cloud for cloud, probes in PROBES.items() if first_found(probes, os.environ)]
+    return [name for name, cloud in CLOUDS.items() if first_found(cloud.probes, os.environ)]
+
+
+def with_defaults(account: AccountConfig) -> AccountConfig:
+    defaults = CLOUDS[account.type].defaults
+    found: dict[str, Any] = {
+        name: getattr(account, name) or next(filter(None, map(os.environ.get, variables)), "")
+        for name, variables in defaults.items()
+        if name == "region" or not account.id
+    }
+    try:
+        return replace(account, **found)
+    except ValueError as error:
+        variables = " or ".join(name for names in defaults.values() for name in names)
+        raise ConfigError(f"Account {account.label}, with {variables}: {error}.") from None

@@ -96,9 +96,8 @@ class AccountConfig:
     @property
     def account_id(self) -> str:
         """The cloud's own id for the account, if the entry gives it."""
-        if self.type == "azure":
-            return (self.id or self.subscription_id).lower()
-        return self.id or self.project or "".join(re.findall(r"::(\d+):role/", self.role_arn)[:1])
+        given = self.id or self.subscription_id or self.project
+        return given.lower() or "".join(re.findall(r"::(\d+):role/", self.role_arn)[:1])
 
     @property
     def created_roles(self) -> CreatedRoles | None:

@@ -16,7 +16,7 @@ _STRICTNESS = {access: rank for rank, access in enumerate(Access)}
 
 
 class Rule(NamedTuple):
-    """One entry of a provider's file in `escalations/`, which explains the fields."""
+    """One entry of a provider's `escalations.toml`. AWS's explains the fields."""
 
     why: str
     access: str = Access.DESTRUCTIVE
@@ -61,7 +61,7 @@ def access_of(provider: str, operation: Operation, params: Mapping[str, Any]) ->
 @cache
 def rules(provider: str) -> list[Rule]:
     """A provider without a file is an error, so that no cloud goes without rules by oversight."""
-    file = Path(__file__).with_name("escalations") / f"{provider}.toml"
+    file = Path(__file__).parents[1] / "providers" / provider / "escalations.toml"
     return [Rule(**entry) for entry in tomllib.loads(file.read_text(encoding="utf-8"))["rule"]]
 
 

@@ -10,13 +10,14 @@ from cloud_pilot.catalog.model import Operation
 from cloud_pilot.catalog.placeholders import PLACEHOLDER
 from cloud_pilot.catalog.verbs import Name
 from cloud_pilot.impact import costs, policies, risks
-from cloud_pilot.impact.knowledge import read
+from cloud_pilot.impact.knowledge import covers, read
 from cloud_pilot.impact.values import entries
 
 ActionType = Literal["create", "modify", "delete"]
 
 MAX_WARNINGS = 12
 
+_NOT_COVERED = "Cost, exposure and loss of data are not assessed on this cloud. Read the parameters."
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z](?!s\b|s[A-Z])[a-z])")
 _ACTION_TYPES: tuple[ActionType, ...] = ("create", "modify", "delete")
 
@@ -37,6 +38,9 @@ def assess(provider: str, operation: Operation, params: Mapping[str, Any]) -> Im
 
     No text of the result quotes a parameter, but for numbers, address ranges and names that the data files list.
     """
+    description, action_type = _named(provider, operation.service, operation.name, operation.method)
+    if not covers(provider):
+        return Impact(description, action_type, warnings=(_NOT_COVERED,))
     call, params = f"{operation.service}:{operation.name}", dict(params)
     pending: set[str] = set()
     found: list[str] = []
@@ -53,7 +57,6 @@ def assess(provider: str, operation: Operation, params: Mapping[str, Any]) -> Im
     if len(warnings) > MAX_WARNINGS:
         warnings[MAX_WARNINGS - 1 :] = [f"{len(warnings) - MAX_WARNINGS + 1} more warnings: read the parameters."]
     monthly_usd, basis = costs.estimate(provider, call, params, pending)
-    description, action_type = _named(provider, operation.service, operation.name, operation.method)
     return Impact(description, action_type, monthly_usd, basis, tuple(warnings))
 
 
@@ -75,7 +78,7 @@ def _words(name: str) -> list[str]:
 
 
 def _action_type(provider: str, service: str, name: str, method: str, resource: list[str]) -> ActionType:
-    exceptions, verbs = read(provider, "actions"), read("actions")
+    exceptions, verbs = read(provider, "actions") if covers(provider) else {}, read("actions")
     parsed = Name.parse(re.sub(exceptions.get("prefix", ""), "", name))
     for kind in _ACTION_TYPES:
         if f"{service}:{name}" in exceptions.get(kind, "").split():

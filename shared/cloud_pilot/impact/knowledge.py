@@ -26,6 +26,11 @@ def read(*path: str) -> dict[str, Any]:
     return tomllib.loads(_DATA.joinpath(*path).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
+@cache
+def covers(provider: str) -> bool:
+    return (_DATA / provider).is_dir()
+
+
 def by_call(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
     index: dict[str, list[Rule]] = {}
     for rule in rules:

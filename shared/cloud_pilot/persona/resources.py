@@ -10,7 +10,7 @@ from cloud_pilot.config.model import Config, Role
 from cloud_pilot.gate.policy import IMPLIED_APPROVAL
 from cloud_pilot.persona.access import accounts_of, clouds_of
 from cloud_pilot.persona.instructions import account_lines, principles
-from cloud_pilot.persona.shelf import CLOUD_NAMES, guide, guide_title, workflows
+from cloud_pilot.persona.shelf import CLOUD_NAMES, clouds_with_guides, guide, guide_title, workflows
 from cloud_pilot.persona.texts import FOLDER, prose
 
 
@@ -26,7 +26,8 @@ def resources(settings: Settings, role: Role | None) -> dict[str, Resource]:
     found = {"persona/overview": Resource("How to work here, and your accounts", partial(_overview, settings, role))}
     for cloud in clouds_of(config.providers, role):
         name = CLOUD_NAMES[cloud]
-        found[f"persona/{cloud}"] = Resource(guide_title(cloud), partial(guide, cloud))
+        if cloud in clouds_with_guides():
+            found[f"persona/{cloud}"] = Resource(guide_title(cloud), partial(guide, cloud))
         safety = partial(_safety, config, role, cloud)
         found[f"safety/{cloud}"] = Resource(f"What policy allows you on {name}", safety, "application/json")
         for flow in workflows(config.persona).values():

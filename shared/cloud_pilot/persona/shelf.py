@@ -4,16 +4,11 @@ import tomllib
 from functools import cache
 from typing import NamedTuple
 
+from cloud_pilot import clouds
 from cloud_pilot.config.model import Persona
 from cloud_pilot.persona.texts import CLOUDS, FOLDER, prose
 
-CLOUD_NAMES = {
-    "aws": "AWS",
-    "azure": "Azure",
-    "gcp": "Google Cloud",
-    "alibaba": "Alibaba Cloud",
-    "huawei": "Huawei Cloud",
-}
+CLOUD_NAMES = {name: cloud.title for name, cloud in clouds.CLOUDS.items()}
 
 
 class Workflow(NamedTuple):
@@ -36,8 +31,13 @@ def workflows(persona: Persona) -> dict[str, Workflow]:
     return _workflows() if persona.enabled and persona.enable_prompts else {}
 
 
-def has_guides(persona: Persona) -> bool:
-    return persona.enabled and persona.enable_resources
+def guided_clouds(persona: Persona) -> tuple[str, ...]:
+    return clouds_with_guides() if persona.enabled and persona.enable_resources else ()
+
+
+@cache
+def clouds_with_guides() -> tuple[str, ...]:
+    return tuple(cloud for cloud in CLOUD_NAMES if (CLOUDS / cloud / "guide.md").exists())
 
 
 def guide_title(cloud: str) -> str:

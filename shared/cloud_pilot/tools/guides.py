@@ -9,7 +9,7 @@ from cloud_pilot.catalog.search.mentions import clouds_named
 from cloud_pilot.catalog.search.words import key, stem, words
 from cloud_pilot.config.model import Persona
 from cloud_pilot.errors import NotFoundError
-from cloud_pilot.persona.shelf import CLOUD_NAMES, guide, guide_title, has_guides, workflows
+from cloud_pilot.persona.shelf import CLOUD_NAMES, guide, guide_title, guided_clouds, workflows
 from cloud_pilot.spelling import did_you_mean, quoted
 from cloud_pilot.tools.arguments import Search
 from cloud_pilot.tools.envelope import Result
@@ -24,7 +24,7 @@ def opened(persona: Persona, search: Search, clouds: Sequence[str]) -> Result | 
     if not (asked := _ASKED.match(search.query)):
         return None
     name, flows = asked[1].lower(), workflows(persona)
-    guided = CLOUD_NAMES if has_guides(persona) else {}
+    guided = guided_clouds(persona)
     if not flows and not guided:
         raise NotFoundError("The operator has turned guides off. Search for operations instead.")
     if name in guided:
@@ -41,7 +41,7 @@ def opened(persona: Persona, search: Search, clouds: Sequence[str]) -> Result | 
     if name:
         hint = did_you_mean(name, [*flows, *guided])
         raise NotFoundError(f"There is no guide {quoted(name)}.{hint} The query guide: lists them.")
-    listed = [_offer(guide_title(each), each) for each in (cloud, *others) if guided]
+    listed = [_offer(guide_title(each), each) for each in (cloud, *others) if each in guided]
     listed += [_offer(flow.title, flow.name) for flow in flows.values()]
     return {"results": [], "result": "Search for a guide's query to read it.", "guides": listed}
 
@@ -53,12 +53,12 @@ def offered(persona: Persona, search: Search, clouds: Sequence[str]) -> list[dic
     stems = [stem(word) for word in words(search.query)]
     said = {*stems, *map(" ".join, pairwise(stems))}
     flows = [flow for flow in workflows(persona).values() if any(_says(said, each) for each in flow.when)]
-    wants_guide = has_guides(persona) and _says(said, _WANTS_A_GUIDE)
-    if not flows and not wants_guide:
+    guided = guided_clouds(persona) if _says(said, _WANTS_A_GUIDE) else ()
+    if not flows and not guided:
         return []
     named = [search.provider] if search.provider else clouds_named(search.query)
     offers = [_offer(flow.title, flow.name, *named) for flow in flows[:_MOST_WORKFLOWS]]
-    return offers + [_offer(guide_title(cloud), cloud) for cloud in named or clouds if wants_guide]
+    return offers + [_offer(guide_title(cloud), cloud) for cloud in named or clouds if cloud in guided]
 
 
 def _offer(title: str, *names: str) -> dict[str, str]:

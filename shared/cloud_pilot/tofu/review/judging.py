@@ -16,7 +16,7 @@ from cloud_pilot.tofu.review.parameters import PENDING, parameters
 from cloud_pilot.tofu.review.values import UNKNOWN, has_unknown, is_empty
 from cloud_pilot.tofu.review.verdict import Judged, Verdict
 
-# Between them they set off each rule in gate/escalations, so they show what an unknown value could do.
+# Between them they set off each rule in an escalations.toml, so they show what an unknown value could do.
 WORST_VALUES = ("arn:aws:lambda:{logs-unload", "false", "0", "disabled")
 
 _NEW_AND_EMPTY = "A rollback makes a new one, without what this one holds."

@@ -33,7 +33,6 @@ class Review:
     views: list[Json]
     needs: list[Need]
     warnings: list[str]
-    has_changes: bool
 
 
 class _Item(NamedTuple):
@@ -94,7 +93,7 @@ def review(
     }
     plan: Json = {"add": done["create"], "change": done["update"], "destroy": done["delete"]}
     plan |= {key: value for key, value in more.items() if value} | {"resources": resources}
-    return Review(plan, views, needs, _warnings(items), bool(items or outputs))
+    return Review(plan, views, needs, _warnings(items))
 
 
 def _bindings(change: Change, bindings: Mapping[str, Binding]) -> list[Binding]:
