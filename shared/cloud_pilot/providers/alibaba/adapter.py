@@ -16,9 +16,10 @@ from cloud_pilot.providers.alibaba.credentials import Keys
 from cloud_pilot.providers.alibaba.own_identities import Principal, own_resource
 from cloud_pilot.providers.alibaba.spelling import respelled
 from cloud_pilot.providers.alibaba.waiters import waiter_for
+from cloud_pilot.providers.conduct import in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Call, Identity, Reply, Waiter
 from cloud_pilot.providers.raw import RawReply
-from cloud_pilot.providers.rest.adapter import Objection, RestAdapter, in_doubt
+from cloud_pilot.providers.rest.adapter import Objection, RestAdapter
 from cloud_pilot.providers.rest.answers import decoded
 from cloud_pilot.providers.rest.keyring import Grant
 from cloud_pilot.providers.rest.request import Outgoing
@@ -66,10 +67,8 @@ class AlibabaAdapter(RestAdapter[Keys]):
         return credentials.remedy(account, self.sources)
 
     def default_region(self, account: Account) -> str:
-        if self.sources.kind(account) != "vault":
-            return credentials.profile_region(account) or self.example_region
-        actor = Actor("", account, Deadline(_SECONDS_TO_SIGN_IN))
-        return self.keyring.get(actor, _SOURCE if account.config.role_arn else "").region or self.example_region
+        stored = self.stored(account, _SOURCE if account.config.role_arn else "")
+        return (stored.region if stored else credentials.profile_region(account)) or self.example_region
 
     def is_region(self, name: str) -> bool:
         return bool(REGION.fullmatch(name))

@@ -22,6 +22,7 @@ from cloud_pilot.providers.aws.own_identities import own_resource
 from cloud_pilot.providers.aws.sessions import new_session
 from cloud_pilot.providers.aws.values import Converter
 from cloud_pilot.providers.aws.waiters import load_waiter
+from cloud_pilot.providers.conduct import in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Call, Identity, Reply, Waiter
 from cloud_pilot.providers.sources import Sources
 
@@ -215,7 +216,7 @@ class AwsAdapter:
                 if self._keyring.stored.serves(account):
                     error.message = error.message.replace(remedy(account), "Store current keys in Vault.")
             if changes and (state.in_doubt or isinstance(cause, ResponseParserError)):
-                raise failures.in_doubt(error) from None
+                raise in_doubt(error) from None
             raise error from None
         finally:
             exchange.current.reset(token)

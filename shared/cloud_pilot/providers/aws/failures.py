@@ -6,7 +6,6 @@ from cloud_pilot.errors import (
     CloudError,
     CredentialsError,
     InputError,
-    OutcomeUnknownError,
     PilotError,
     UnavailableError,
 )
@@ -58,14 +57,6 @@ def explain(error: Exception, account: Account, service: str, region: str) -> Pi
     if isinstance(error, exceptions.ProfileNotFound | exceptions.ConfigParseError):
         return CredentialsError(f"Account {account.name} cannot be used: {error}. {remedy(account)}")
     return CloudError(f"The request to {service} in {region} failed: {str(error)[:_MESSAGE_LENGTH]}")
-
-
-def in_doubt(error: PilotError) -> OutcomeUnknownError:
-    return OutcomeUnknownError(
-        f"The write was sent, but its outcome is unknown: {error.message} "
-        "It may have taken effect, so read the resource's state before you send it again.",
-        request_id=error.request_id if isinstance(error, CloudError) else None,
-    )
 
 
 def _answered(error: exceptions.ClientError, account: Account, region: str) -> CloudError:

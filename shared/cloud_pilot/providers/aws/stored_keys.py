@@ -4,12 +4,9 @@ from typing import NamedTuple
 
 from botocore.credentials import ReadOnlyCredentials
 
-from cloud_pilot.deadline import Deadline
-from cloud_pilot.providers.contract import Account, Actor
+from cloud_pilot.providers.contract import Account
 from cloud_pilot.providers.rest.keyring import Grant, Keyring
 from cloud_pilot.providers.sources import Sources
-
-_SECONDS_FOR_REGION = 10
 
 
 class Stored(NamedTuple):
@@ -26,8 +23,7 @@ class StoredKeys(Keyring[Stored]):
         return self._sources.kind(account) == "vault"
 
     def region(self, account: Account) -> str:
-        """Raises if Vault cannot be read, since any other region would be a guess."""
-        return self.get(Actor("", account.parent or account, Deadline(_SECONDS_FOR_REGION))).region
+        return self.outside_a_call(account.parent or account).region
 
     def _read(self, account: Account, scope: str) -> Grant[Stored]:
         found = self._sources.stored(account, "access_key_id", "secret_access_key")

@@ -10,7 +10,6 @@ from urllib.parse import urlencode
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
 from cloud_pilot.catalog.placeholders import holds_placeholder
-from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import CloudError, ConfigError
 from cloud_pilot.providers.azure import credentials, own_identity, places, polling
 from cloud_pilot.providers.azure.addressing import addressed
@@ -36,7 +35,7 @@ if TYPE_CHECKING:
 _REGION = re.compile(r"[a-z][a-z0-9]{1,40}")
 _GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _VALIDATED = ("Deployments_CreateOrUpdate", "DeploymentStacks_CreateOrUpdate")
-_POLL_SECONDS = _SIGN_IN_SECONDS = 10
+_POLL_SECONDS = 10
 
 
 class AzureAdapter(RestAdapter[Token]):
@@ -79,9 +78,8 @@ class AzureAdapter(RestAdapter[Token]):
         return objection_in(reply)
 
     def default_region(self, account: Account) -> str:
-        if self.sources.kind(account) != "vault":
-            return GLOBAL
-        return places.region_in(self.token(Actor("", account, Deadline(_SIGN_IN_SECONDS))).region) or GLOBAL
+        stored = self.stored(account.parent or account, cloud_of(account.parent or account).management)
+        return (stored and places.region_in(stored.region)) or GLOBAL
 
     def is_region(self, name: str) -> bool:
         return _REGION.fullmatch(name) is not None

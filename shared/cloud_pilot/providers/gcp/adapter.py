@@ -11,7 +11,6 @@ import jmespath
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
-from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import CloudError, ConfigError
 from cloud_pilot.providers.contract import Account, Actor, Call, Identity, Reply, Waiter
 from cloud_pilot.providers.gcp import credentials, failures, own_identities, places, resolving
@@ -32,7 +31,6 @@ if TYPE_CHECKING:
 
 _UNNAMED = {"env": "application default credentials", "vault": "the token in Vault", "federation": "the AWS identity"}
 _POLL_SECONDS = 5
-_SECONDS_FOR_REGION = 10
 
 
 class GcpAdapter(RestAdapter[SignIn]):
@@ -65,9 +63,7 @@ class GcpAdapter(RestAdapter[SignIn]):
         return failures.objection(reply)
 
     def default_region(self, account: Account) -> str:
-        if self.sources.kind(account) != "vault":
-            return places.GLOBAL
-        return self.keyring.get(Actor("", account, Deadline(_SECONDS_FOR_REGION))).region or places.GLOBAL
+        return ((stored := self.stored(account)) and stored.region) or places.GLOBAL
 
     def is_region(self, name: str) -> bool:
         return places.is_region(name)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from cloud_pilot.catalog.model import Operation
-from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import CloudError, InputError
 from cloud_pilot.providers.contract import Account, Actor, Call, Identity, Reply, Waiter
 from cloud_pilot.providers.huawei import credentials, signing
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
 
 CLIENT_TOKEN = "X-Client-Token"
 
-_SECONDS_FOR_REGION = 10
 _VERSIONED = re.compile(r"(\w+)/(v\d+)")
 _METADATA = "x-obs-meta"
 
@@ -53,8 +51,7 @@ class HuaweiAdapter(RestAdapter[Keys]):
         return credentials.remedy(self.sources, account)
 
     def default_region(self, account: Account) -> str:
-        is_stored = self.sources.kind(account) == "vault"
-        stored = self.keyring.get(Actor("", account, Deadline(_SECONDS_FOR_REGION))).region if is_stored else ""
+        stored = keys.region if (keys := self.stored(account)) else ""
         if stored and not self.is_region(stored):
             raise InputError(f"The region in Vault, {quoted(stored)}, is not one.", code="unknown_region")
         return stored or "cn-north-4"

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from cloud_pilot import __version__, jsontext
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
-from cloud_pilot.errors import CloudError, ConfigError, NotFoundError, OutcomeUnknownError
-from cloud_pilot.providers.conduct import FAILED_ATTEMPTS, THROTTLED_ATTEMPTS, correlation_mark
+from cloud_pilot.errors import CloudError, ConfigError, InputError, NotFoundError
+from cloud_pilot.providers.conduct import FAILED_ATTEMPTS, THROTTLED_ATTEMPTS, correlation_mark, in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Call, Identity, Reply, Waiter
 from cloud_pilot.providers.raw import RawReply
 from cloud_pilot.providers.rest.answers import decoded
@@ -97,8 +97,12 @@ class RestAdapter(ABC, Generic[T]):
     @abstractmethod
     def regions(self, actor: Actor) -> list[str]: ...
 
-    @abstractmethod
-    def relaying(self) -> "Relaying": ...
+    def relaying(self) -> "Relaying":
+        raise InputError("tofu cannot be used with this cloud. Use execute.")
+
+    def stored(self, account: Account, scope: str = "") -> T | None:
+        """The account's credentials if they are in Vault, where a region may be stored with them."""
+        return self.keyring.outside_a_call(account, scope) if self.sources.kind(account) == "vault" else None
 
     def resolve(
         self, catalog: Catalog, service: str, action: str, params: Mapping[str, Any]
@@ -200,14 +204,6 @@ class RestAdapter(ABC, Generic[T]):
 def leaves_doubt(objection: Objection, reply: RawReply) -> bool:
     """Whether a write that got this answer may have taken effect."""
     return not _is_throttled(objection, reply) and (reply.status >= 500 or reply.status == 408)
-
-
-def in_doubt(error: CloudError) -> OutcomeUnknownError:
-    return OutcomeUnknownError(
-        f"The write was sent, but its outcome is unknown: {error.message} Check the resource before you try again.",
-        status=error.status,
-        request_id=error.request_id,
-    )
 
 
 def _is_throttled(objection: Objection, reply: RawReply) -> bool:

@@ -3,20 +3,20 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import CredentialsError
 from cloud_pilot.providers.contract import Account, Actor
-from cloud_pilot.providers.patience import patience
+from cloud_pilot.providers.patience import SharedLoads
 
 T = TypeVar("T")
 
 RECHECK_SECONDS = 300
 """How long credentials that state no end are used before their source is read again, since it may be rotated."""
 _RENEW_SECONDS_EARLY = 120
-_ABANDON_SECONDS = 120
+_SECONDS_OUTSIDE_A_CALL = 10
 _REMEMBERED = 64
 
 
@@ -35,19 +35,22 @@ class Keyring(Generic[T]):
         self._grant = grant
         self._lock = threading.Lock()
         self._held: dict[tuple[str, str], tuple[T, float]] = {}
-        self._loading: dict[tuple[str, str], tuple[Future[T], float]] = {}
+        self._loads = SharedLoads[T]()
         self._secrets: dict[str, tuple[str, ...]] = {}
 
     def get(self, actor: Actor, scope: str = "") -> T:
-        if (held := self._held.get((actor.account.name, scope))) and time.time() < held[1]:
+        key = (actor.account.name, scope)
+        if (held := self._held.get(key)) and time.time() < held[1]:
             return held[0]
-        seconds, result = patience(actor.deadline), self._load(actor.account, scope)
-        if not wait([result], seconds).done:
-            raise CredentialsError(
-                f"The credentials of account {actor.account.name} did not load in time. Check whether its sign-in or "
-                "network is waiting for something, then try again."
-            )
-        return result.result()
+        late = CredentialsError(
+            f"The credentials of account {actor.account.name} did not load in time. Check whether its sign-in or "
+            "network is waiting for something, then try again."
+        )
+        return self._loads.result(key, lambda: self._keep(key, self._grant(actor.account, scope)), actor.deadline, late)
+
+    def outside_a_call(self, account: Account, scope: str = "") -> T:
+        """For a setting that is stored with the credentials. Raises if they cannot be read, rather than guess it."""
+        return self.get(Actor("", account, Deadline(_SECONDS_OUTSIDE_A_CALL)), scope)
 
     def forget(self, account: Account) -> None:
         """After the cloud has rejected them, so that the next call looks again."""
@@ -57,24 +60,6 @@ class Keyring(Generic[T]):
     def secrets(self, account: Account) -> Sequence[str]:
         """The latest, since an answer can quote them after they were rejected or renewed."""
         return self._secrets.get(account.name, ())
-
-    def _load(self, account: Account, scope: str) -> Future[T]:
-        """In a thread that the account's callers share, because the vendors' libraries take no deadline."""
-        key, result = (account.name, scope), Future[T]()
-
-        def load() -> None:
-            try:
-                result.set_result(self._keep(key, self._grant(account, scope)))
-            except Exception as error:  # noqa: BLE001 - raised again in each caller
-                result.set_exception(error)
-
-        with self._lock:
-            last = self._loading.get(key)
-            if last and not last[0].done() and time.monotonic() < last[1]:
-                return last[0]
-            self._loading[key] = (result, time.monotonic() + _ABANDON_SECONDS)
-        threading.Thread(target=load, name="credentials", daemon=True).start()
-        return result
 
     def _keep(self, key: tuple[str, str], grant: Grant[T]) -> T:
         until = grant.expires - _RENEW_SECONDS_EARLY if grant.expires else time.time() + RECHECK_SECONDS

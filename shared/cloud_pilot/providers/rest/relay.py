@@ -11,6 +11,7 @@ from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
 from cloud_pilot.catalog.routes import Route
 from cloud_pilot.errors import CloudError, PilotError, RefusedError
+from cloud_pilot.providers.conduct import in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Call
 from cloud_pilot.providers.raw import (
     MAX_BODY_BYTES,
@@ -22,7 +23,7 @@ from cloud_pilot.providers.raw import (
     Relayed,
     Resource,
 )
-from cloud_pilot.providers.rest.adapter import RestAdapter, in_doubt, leaves_doubt
+from cloud_pilot.providers.rest.adapter import RestAdapter, leaves_doubt
 from cloud_pilot.providers.rest.relay_reading import (
     Parts,
     UnreadableError,

@@ -28,6 +28,7 @@ from cloud_pilot.providers.aws.raw.error_forms import error_reply
 from cloud_pilot.providers.aws.raw.holdings import AwsHoldings
 from cloud_pilot.providers.aws.raw.recognition import Match, operation_model, recognise, unrecognised
 from cloud_pilot.providers.aws.values import Converter
+from cloud_pilot.providers.conduct import in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Call
 from cloud_pilot.providers.raw import REFUSAL_STATUS, Holdings, RawReply, RawRequest, Reading, Relayed, Resource
 
@@ -97,7 +98,7 @@ class AwsRelaying:
             self._keyring.forget(call.actor)
         throttled = ThrottledRetryableChecker().is_retryable(RetryContext(1, parsed_response=parsed))
         if call.changes and not throttled and (reply.status >= 500 or reply.status == 408):
-            return Relayed(reply, "unknown", request_id, failures.in_doubt(error))
+            return Relayed(reply, "unknown", request_id, in_doubt(error))
         return Relayed(reply, "failed", request_id or error.request_id, error)
 
     def parse(self, reading: Reading, reply: RawReply) -> dict[str, Any]:
@@ -146,7 +147,7 @@ class AwsRelaying:
         except (BotoCoreError, HTTPError, LimitError) as cause:
             error = failures.explain(cause, actor.account, service, call.region)
             if call.changes and not isinstance(cause, NEVER_CONNECTED):
-                raise failures.in_doubt(error) from None
+                raise in_doubt(error) from None
             raise error from None
 
 

@@ -7,9 +7,9 @@ from cloud_pilot.catalog.model import Access, Operation
 from cloud_pilot.catalog.readers.azure.paths import POLL
 from cloud_pilot.errors import CloudError
 from cloud_pilot.providers.azure.raw.hosts import is_manager
+from cloud_pilot.providers.conduct import in_doubt
 from cloud_pilot.providers.contract import Account, Call
 from cloud_pilot.providers.raw import RawReply, RawRequest
-from cloud_pilot.providers.rest.adapter import in_doubt
 from cloud_pilot.providers.rest.relay_reading import Parts, parts_of
 
 _HEADERS = ("azure-asyncoperation", "location", "operation-location")
