@@ -2,12 +2,12 @@
 
 import os
 import sys
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.errors import InputError
 from cloud_pilot.spelling import fold
 
@@ -42,7 +42,7 @@ class Client:
 
 
 def client_named(name: str) -> Client:
-    known = tomllib.loads(Path(__file__).with_name("clients.toml").read_text(encoding="utf-8"))
+    known = toml_beside(__file__, "clients")
     for key, facts in known.items():
         if fold(key) == fold(name.replace(" ", "")):
             return Client(key, **facts)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -13,12 +12,13 @@ from dotenv import dotenv_values
 from cloud_pilot.config.load import Settings
 from cloud_pilot.config.rules import is_secure_url
 from cloud_pilot.config.wiring import VARIABLE as DEPLOYMENT
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.errors import InputError
 from mcp_edge.clients.entry import TOKEN, own_command
 from mcp_edge.project.model import Launch, Survey
 from mcp_edge.project.operator_file import read_pointers
 
-_DATA = tomllib.loads(Path(__file__).with_name("variables.toml").read_text(encoding="utf-8"))
+_DATA = toml_beside(__file__, "variables")
 
 
 def remote(url: str) -> Launch:

@@ -1,12 +1,12 @@
 """The words of the pages, in the reader's language."""
 
 import time
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
 from markupsafe import Markup, escape
 
+from cloud_pilot.data_files import read_toml
 from mcp_edge.pages.preferences import LANGUAGES
 
 Phrases = Mapping[str, Mapping[str, str]]
@@ -16,7 +16,7 @@ _UNITS = (("days", 86_400, 2), ("hours", 3600, 2), ("minutes", 60, 1), ("seconds
 
 def load_phrases(path: Path) -> Phrases:
     """Each key has `en` and `zh`, and may have `one`, the English for when `n` is 1."""
-    phrases: Phrases = tomllib.loads(path.read_text("utf-8"))
+    phrases: Phrases = read_toml(path)
     if lacking := [key for key, phrase in phrases.items() if not phrase.keys() >= LANGUAGES.keys()]:
         raise ValueError(f"{path} lacks a language for {', '.join(lacking)}.")
     return phrases

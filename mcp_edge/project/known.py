@@ -1,10 +1,10 @@
 """The servers of servers.toml, which explains the fields."""
 
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
+
+from cloud_pilot.data_files import toml_beside
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Known:
         return (*providers, *self.near, *self.markers)
 
 
-_DATA = tomllib.loads(Path(__file__).with_name("servers.toml").read_text(encoding="utf-8"))
+_DATA = toml_beside(__file__, "servers")
 KNOWN = {name: Known(name, **entry) for name, entry in _DATA["servers"].items()}
 ROLES: tuple[str, ...] = tuple(_DATA["roles"])
 INFRASTRUCTURE = frozenset[str](_DATA["scan"]["infrastructure"])

@@ -1,7 +1,6 @@
 """Raises a call's access class where its parameters make it do more than its operation's name says."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import jmespath
 
 from cloud_pilot.catalog.model import Access, Operation
+from cloud_pilot.data_files import read_toml
 from cloud_pilot.gate.statements import is_plain
 
 _STRICTNESS = {access: rank for rank, access in enumerate(Access)}
@@ -62,7 +62,7 @@ def access_of(provider: str, operation: Operation, params: Mapping[str, Any]) ->
 def rules(provider: str) -> list[Rule]:
     """A provider without a file is an error, so that no cloud goes without rules by oversight."""
     file = Path(__file__).parents[1] / "providers" / provider / "escalations.toml"
-    return [Rule(**entry) for entry in tomllib.loads(file.read_text(encoding="utf-8"))["rule"]]
+    return [Rule(**entry) for entry in read_toml(file)["rule"]]
 
 
 @cache

@@ -2,15 +2,14 @@
 
 import math
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from cloud_pilot.config.hcp import SEGMENT
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.gate.masking import MASK, mask_text
 
 # The path of a link to a log, plan or state is all that it takes to download it. People paste such links in comments.
@@ -47,7 +46,7 @@ class Resource:
 
 @cache
 def allowlist() -> dict[str, dict[str, Any]]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__)
 
 
 def at(value: Any, path: str) -> Any:

@@ -5,9 +5,9 @@ the small language that they all read alike, and calls everything else not plain
 """
 
 import re
-import tomllib
 from functools import cache
-from pathlib import Path
+
+from cloud_pilot.data_files import toml_beside
 
 _TOKEN = re.compile(
     r"""
@@ -24,7 +24,7 @@ _TOKEN = re.compile(
 
 @cache
 def _vocabulary() -> dict[str, frozenset[str]]:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    data = toml_beside(__file__)
     return {name: frozenset(text.split()) for name, text in data.items()}
 
 

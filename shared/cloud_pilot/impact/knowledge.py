@@ -1,6 +1,5 @@
 """Reads the data files, and evaluates the JMESPath expressions in them."""
 
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -8,6 +7,8 @@ from typing import Any, Protocol, TypeVar
 
 import jmespath
 from jmespath.exceptions import JMESPathError
+
+from cloud_pilot.data_files import read_toml
 
 _DATA = Path(__file__).with_name("data")
 
@@ -23,7 +24,7 @@ Rule = TypeVar("Rule", bound=_Rule)
 @cache
 def read(*path: str) -> dict[str, Any]:
     """A provider without its files is an error, so that "no warnings" never means that nothing was looked for."""
-    return tomllib.loads(_DATA.joinpath(*path).with_suffix(".toml").read_text(encoding="utf-8"))
+    return read_toml(_DATA.joinpath(*path).with_suffix(".toml"))
 
 
 @cache

@@ -1,11 +1,11 @@
 """The guides and workflows that the persona's settings leave on."""
 
-import tomllib
 from functools import cache
 from typing import NamedTuple
 
 from cloud_pilot import clouds
 from cloud_pilot.config.model import Persona
+from cloud_pilot.data_files import read_toml
 from cloud_pilot.persona.texts import CLOUDS, FOLDER, prose
 
 CLOUD_NAMES = {name: cloud.title for name, cloud in clouds.CLOUDS.items()}
@@ -50,5 +50,5 @@ def guide(cloud: str) -> str:
 
 @cache
 def _workflows() -> dict[str, Workflow]:
-    listed = tomllib.loads((FOLDER / "workflows.toml").read_text(encoding="utf-8"))
+    listed = read_toml(FOLDER / "workflows.toml")
     return {name: Workflow(name, **entry) for name, entry in listed.items()}

@@ -6,13 +6,14 @@ A file's `uses` lists settings from the provider's templates, each with a value 
 """
 
 import json
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from string import Template
 from typing import Any
+
+from cloud_pilot.data_files import read_toml
 
 DATA = Path(__file__).parent / "data"
 
@@ -214,4 +215,4 @@ def _setting(writes: Mapping[str, Any] = {}, deletes: Sequence[str] = (), **fiel
 
 
 def _load(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8")) if path.is_file() else {}
+    return read_toml(path) if path.is_file() else {}

@@ -1,12 +1,11 @@
 """AWS's own dry runs, where they really do nothing."""
 
-import tomllib
 from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from cloud_pilot.catalog.model import Operation, Shapes
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.errors import CloudError
 
 _PASSED = frozenset({"DryRunOperation", "DryRunOperationException"})
@@ -46,5 +45,5 @@ def denied(error: CloudError) -> bool:
 @cache
 def allowed(*, emulated: bool) -> dict[str, frozenset[str]]:
     """The operations whose dry run is trusted, by service."""
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    data = toml_beside(__file__)
     return {service: frozenset(names.split()) for service, names in data["emulated" if emulated else "aws"].items()}

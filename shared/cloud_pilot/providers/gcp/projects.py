@@ -1,10 +1,8 @@
 """Keeps a call within its account's project, whose policy is the one that was applied to it."""
 
 import re
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import jmespath
@@ -12,6 +10,7 @@ import jmespath
 from cloud_pilot.catalog.model import Access, Operation
 from cloud_pilot.catalog.placeholders import PLACEHOLDER
 from cloud_pilot.catalog.readers.gcp import knowledge
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.errors import RefusedError
 from cloud_pilot.providers.gcp.paths import project_in, values_path
 from cloud_pilot.spelling import quoted
@@ -28,7 +27,7 @@ _NAMES = ("parent", "resourceNames", "logName")
 
 @cache
 def listed() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("listed.toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__, "listed")
 
 
 def check_project(operation: Operation, params: Mapping[str, Any], own: str, is_own: Callable[[str], bool]) -> None:

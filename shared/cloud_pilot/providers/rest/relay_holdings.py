@@ -14,7 +14,6 @@ Calls are lists of `service:Operation` patterns, in one string. A file has:
 """
 
 import threading
-import tomllib
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
@@ -25,6 +24,7 @@ import jmespath
 from jmespath.exceptions import JMESPathError
 
 from cloud_pilot.catalog.model import Shapes
+from cloud_pilot.data_files import read_toml
 from cloud_pilot.providers.contract import Call
 from cloud_pilot.providers.raw import Resource
 
@@ -46,7 +46,7 @@ class Table(NamedTuple):
 
 @cache
 def table_in(file: Path) -> Table:
-    data = tomllib.loads(file.read_text(encoding="utf-8"))
+    data = read_toml(file)
     return Table([Own(**entry) for entry in data.pop("own", ())], **data)
 
 

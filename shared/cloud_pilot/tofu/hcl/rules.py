@@ -1,13 +1,12 @@
 """rules.toml, parsed."""
 
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
-from pathlib import Path
 
 from cloud_pilot.clouds import Provider
+from cloud_pilot.data_files import toml_beside
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Rules:
 
 @cache
 def rules() -> Rules:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    data = toml_beside(__file__)
     listed = data.pop("providers")
     providers = {source: Known(**listed[entry.get("like", source)]) for source, entry in listed.items()}
     reasons = [Reason(**entry) for entry in data.pop("reasons")]

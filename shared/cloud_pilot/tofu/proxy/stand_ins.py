@@ -1,12 +1,11 @@
 """The dummy credentials and other settings by which a provider names its account to the proxy."""
 
-import tomllib
 from collections.abc import Mapping
 from functools import cache
 from hashlib import sha256
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.tofu.model import Binding
 
 _ENVIRONMENTS = {"china": "china", "usgov": "usgovernment"}
@@ -22,7 +21,7 @@ class _StandIn(NamedTuple):
 
 @cache
 def _stand_ins() -> dict[str, _StandIn]:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    data = toml_beside(__file__)
     return {cloud: _StandIn(**entry) for cloud, entry in data.items()}
 
 

@@ -1,17 +1,18 @@
 """Reads the data files."""
 
 import re
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from cloud_pilot.data_files import read_toml
 
 _DATA = Path(__file__).with_name("data")
 
 
 @cache
 def read(name: str) -> dict[str, Any]:
-    return tomllib.loads((_DATA / f"{name}.toml").read_text(encoding="utf-8"))
+    return read_toml(_DATA / f"{name}.toml")
 
 
 @cache

@@ -1,12 +1,11 @@
 """From what a person calls a provider to its source."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
 from cloud_pilot.config.tofu import TofuProvider
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.tofu.hcl.sources import BUILT_IN, canonical
 from cloud_pilot.tofu.model import State
 
@@ -30,4 +29,4 @@ def providers_in(state: State) -> dict[str, str]:
 
 @cache
 def _aliases() -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name("aliases.toml").read_text("utf-8"))
+    return toml_beside(__file__, "aliases")

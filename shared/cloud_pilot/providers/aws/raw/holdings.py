@@ -6,15 +6,14 @@ resource's own service and region, and where it is named for the resource's kind
 
 import re
 import threading
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Shapes
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.providers.contract import Call
 from cloud_pilot.providers.raw import Resource
 from cloud_pilot.spelling import fold
@@ -57,7 +56,7 @@ def _split(key: str) -> tuple[str, str]:
 
 @cache
 def _lists() -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name("holdings.toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__, "holdings")
 
 
 def _is(call: Call, *lists: str) -> bool:

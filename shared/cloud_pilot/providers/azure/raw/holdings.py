@@ -1,14 +1,13 @@
 """Tells whether a read is of a resource that a workspace manages or has just made, by the id in its path."""
 
-import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from cloud_pilot.catalog.model import Shapes
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.providers.azure.filling import path_of
 from cloud_pilot.providers.contract import Call
 from cloud_pilot.providers.raw import Resource
@@ -17,7 +16,7 @@ from cloud_pilot.providers.rest.relay_holdings import is_listed
 
 @cache
 def _lists() -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__)
 
 
 def id_in(call: Call) -> str:

@@ -1,17 +1,16 @@
 """What each of Azure's hosts is to the relay."""
 
-import tomllib
 from fnmatch import fnmatchcase
 from functools import cache
-from pathlib import Path
 from typing import Any
 
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.providers.azure.clouds import CLOUDS
 
 
 @cache
 def _facts() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__)
 
 
 def is_manager(host: str) -> bool:
