@@ -8,6 +8,7 @@ from bench.rig import rig
 MEASURES = [
     clouds.build,
     calls.one_read,
+    calls.read_rate,
     clouds.rest_read,
     calls.large_read,
     calls.fan_out,

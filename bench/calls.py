@@ -8,7 +8,7 @@ from typing import Any
 
 from botocore.session import Session
 
-from bench.clients import Stdio
+from bench.clients import Http, Stdio
 from bench.rig import Figure, Rig, medians
 
 IDENTITY = {"service": "sts", "action": "GetCallerIdentity"}
@@ -59,6 +59,21 @@ def one_read(rig: Rig) -> Iterator[Figure]:
         yield Figure("Warm memory", ours.resident_mb(), "MB", f"awslabs: {peer.resident_mb():.0f} MB", at_most=160)
         context = [len(json.dumps(s.request("tools/list", {})["tools"]) + s.instructions) / 4 for s in (ours, peer)]
         yield Figure("Tool list and instructions", context[0], "tokens", f"awslabs: {context[1]:.0f}", at_most=1500)
+
+
+def read_rate(rig: Rig) -> Iterator[Figure]:
+    """Against a stand-in, since moto answers fewer than this. Each client asks again as soon as it has an answer."""
+    clients, each = 4, 250
+
+    def ask(client: Http) -> None:
+        for _ in range(each):
+            client.call("query", **IDENTITY)
+
+    with rig.quick_cloud() as url, rig.ours_over_http(url) as http, ThreadPoolExecutor(clients) as threads:
+        connections = [Http(http.port) for _ in range(clients)]
+        taken = medians(5, reads=lambda: list(threads.map(ask, connections)))["reads"]
+    rate = clients * each / taken * 1000
+    yield Figure("Reads a second, one HTTP process", rate, "/s", f"{clients} clients", at_least=500)
 
 
 def large_read(rig: Rig) -> Iterator[Figure]:

@@ -64,16 +64,23 @@ class Rig:
         return over_stdio([python, ROOT / "bench" / "awslabs_server.py", self.empty_list], self.env(endpoint))
 
     @contextmanager
-    def ours_over_http(self) -> Iterator[Http]:
+    def ours_over_http(self, endpoint: str = "") -> Iterator[Http]:
         port = free_port()
         config = self.config("http", http={"port": port, "rateLimitPerMinute": 10**7})
-        with listening([CLOUD_PILOT, "serve", "--http", *config], port, env=self.env(), stderr=subprocess.DEVNULL):
+        command = [CLOUD_PILOT, "serve", "--http", *config]
+        with listening(command, port, env=self.env(endpoint), stderr=subprocess.DEVNULL):
             yield Http(port)
 
     @contextmanager
     def distant_cloud(self, seconds: float) -> Iterator[str]:
         port = free_port()
         with listening([sys.executable, "-m", "bench.distant_cloud", self.moto, str(port), str(seconds)], port):
+            yield f"http://127.0.0.1:{port}"
+
+    @contextmanager
+    def quick_cloud(self) -> Iterator[str]:
+        port = free_port()
+        with listening([sys.executable, "-m", "bench.quick_cloud", str(port)], port):
             yield f"http://127.0.0.1:{port}"
 
     def empty_the_cloud(self) -> None:

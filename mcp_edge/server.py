@@ -71,17 +71,19 @@ def build_server(pilot: Pilot, caller_of: Callable[[Context], Caller]) -> Server
         role = role_of(pilot.config, caller_of(context))
         return types.ListToolsResult(tools=[tool for tool in tools if has_tool(role, tool.name)])
 
-    async def on_call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def on_call_tool(context: Context, params: types.CallToolRequestParams) -> Any:
         if params.name not in names:
             raise MCPError(
                 types.INVALID_PARAMS, f"Unknown tool {quoted(params.name)}.{did_you_mean(params.name, schemas)}"
             )
         result = await answer(context, params.name, params.arguments or {})
-        return types.CallToolResult(
-            content=[types.TextContent(type="text", text=jsontext.dumps(result))],
-            structured_content=result,
-            is_error=result["status"] == "error",
-        )
+        # The SDK checks this against the client's revision. A model would be one more copy of the result.
+        return {
+            "resultType": "complete",
+            "content": [{"type": "text", "text": jsontext.dumps(result)}],
+            "structuredContent": result,
+            "isError": result["status"] == "error",
+        }
 
     async def answer(context: Context, tool: str, arguments: dict[str, Any]) -> Result:
         loop = asyncio.get_running_loop()

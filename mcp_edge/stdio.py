@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import threading
+from collections.abc import AsyncIterator
 from typing import Any, cast
 
 from mcp.server.stdio import stdio_server
@@ -9,6 +11,26 @@ from mcp.server.stdio import stdio_server
 from cloud_pilot.caller import Caller
 from cloud_pilot.pilot import Pilot
 from mcp_edge.server import build_server
+
+
+async def _lines() -> AsyncIterator[str]:
+    """From a thread that does nothing else: the SDK's own reader borrows one for each line."""
+    loop, lines = asyncio.get_running_loop(), asyncio.Queue[str]()
+    wire = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
+    # Whatever else reads, such as a credential_process, finds nothing and cannot take a client's message.
+    with open(os.devnull, "rb") as nothing:  # noqa: PTH123
+        os.dup2(nothing.fileno(), 0)
+
+    def read() -> None:
+        try:
+            for line in wire:
+                loop.call_soon_threadsafe(lines.put_nowait, line)
+        finally:
+            loop.call_soon_threadsafe(lines.put_nowait, "")
+
+    threading.Thread(target=read, name="stdin", daemon=True).start()
+    while line := await lines.get():
+        yield line
 
 
 class _Wire:
@@ -28,6 +50,6 @@ class _Wire:
 
 async def serve_stdio(pilot: Pilot, caller: str) -> None:
     server = build_server(pilot, lambda _: Caller(caller))
-    async with stdio_server(stdout=cast(Any, _Wire())) as (incoming, outgoing):
+    async with stdio_server(cast(Any, _lines()), cast(Any, _Wire())) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
     await asyncio.to_thread(pilot.close)

@@ -91,11 +91,11 @@ def _embedded(settings: Settings, options: Namespace) -> Callable[[], None]:
 
 
 def _over_stdio(pilot: Pilot) -> Callable[[], None]:
-    import asyncio
+    import uvloop
 
     from mcp_edge.stdio import serve_stdio
 
-    return lambda: asyncio.run(serve_stdio(pilot, local_caller()))
+    return lambda: uvloop.run(serve_stdio(pilot, local_caller()))
 
 
 def _listening(http: Http, options: Namespace) -> Http:

@@ -7,7 +7,6 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.routing import Route
 
 from cloud_pilot import __version__
@@ -22,6 +21,7 @@ from mcp_edge.http.authentication import METADATA_PATH, Authentication
 from mcp_edge.http.cross_origin import CrossOrigin
 from mcp_edge.http.guard import Guard
 from mcp_edge.http.request_log import RequestLog
+from mcp_edge.http.sessionless import Sessionless
 from mcp_edge.pages.mounting import mount_pages
 from mcp_edge.server import Context, build_server
 from mcp_edge.signin.mounting import mount_sign_in, server_metadata
@@ -42,9 +42,7 @@ def build_app(pilot: Pilot) -> FastAPI:
         exposure := next((what for what, exposed in exposures.items() if exposed), None)
     ):
         raise ConfigError(f"Refusing to {exposure} without authentication. Set HTTP_API_KEY or http.oauth.")
-    sessions = StreamableHTTPSessionManager(
-        build_server(pilot, _caller), json_response=True, stateless=True, json_cancel_on_disconnect=True
-    )
+    sessions = Sessionless(build_server(pilot, _caller))
     started = time.monotonic()
 
     @asynccontextmanager

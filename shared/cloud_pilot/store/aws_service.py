@@ -9,6 +9,7 @@ from cloud_pilot.errors import PilotError, UnavailableError
 
 # A botocore session cannot make two clients at once.
 _connecting = threading.Lock()
+_SMALL_UPLOAD_BYTES = 2**20
 
 
 class AwsService:
@@ -88,8 +89,20 @@ class AwsService:
             session = (
                 role_session(self._profile, self._role, self._region) if self._role else own_session(self._profile)
             )
-            return session.create_client(
+            client = session.create_client(
                 self._name, self._region or None, endpoint_url=self._endpoint or None, config=options
             )
         except BotoCoreError as error:
             raise self.explain(error) from None
+        client.meta.events.register("before-sign.s3", _send_small_bodies_at_once)
+        return client
+
+
+def _send_small_bodies_at_once(request: Any, **_: Any) -> None:
+    """botocore asks S3's leave before each upload, which doubles the round trips of an audit record."""
+    from botocore.utils import determine_content_length
+
+    # A body with a trailing checksum has its size only in this header.
+    size = request.headers.get("X-Amz-Decoded-Content-Length") or determine_content_length(request.data)
+    if size is not None and int(size) <= _SMALL_UPLOAD_BYTES:
+        del request.headers["Expect"]
