@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from cloud_pilot.store.stores import Stores
     from cloud_pilot.tofu.context import Context
     from cloud_pilot.tools.changing import Changing
+    from cloud_pilot.tools.course import Course
     from cloud_pilot.tools.execution import Execution
     from cloud_pilot.tools.hosts.calling import HostCalling
     from cloud_pilot.tools.large_results import LargeResults
@@ -139,6 +140,12 @@ class Parts:
         )
 
     @_Part
+    def course(self) -> Course:
+        from cloud_pilot.tools.course import Course
+
+        return Course(self.ledger, self.approval, self._config.changes, self.watch)
+
+    @_Part
     def watch(self) -> Callable[[str], None]:
         """Has a change run once it is approved. A deployment hears of a decision through its queue."""
         from cloud_pilot.changes.watcher import Watcher
@@ -190,7 +197,7 @@ class Parts:
         from cloud_pilot.tools.hosts.calling import HostCalling
 
         gate = HostGate(self.gate, self.inventory, self.host_credentials)
-        return HostCalling(gate, self.ledger, self.approval, self._config.changes, self.watch)
+        return HostCalling(gate, self.ledger, self.course)
 
     def host_editor(
         self, person: str, principal: str = "", confirm: Callable[[dict[str, Any]], None] | None = None

@@ -26,12 +26,6 @@ from tests.harness.processes import free_port
 from tests.harness.sshd import sshd
 
 
-@pytest.fixture(scope="module")
-def server():
-    with sshd() as running:
-        yield running
-
-
 def soon():
     return Deadline(20)
 

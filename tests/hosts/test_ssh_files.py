@@ -22,13 +22,6 @@ from cloud_pilot.errors import (
 from cloud_pilot.providers.ssh import files, listing, logs
 from cloud_pilot.providers.ssh.lines import Wanted
 from tests.harness.processes import free_port
-from tests.harness.sshd import sshd
-
-
-@pytest.fixture(scope="module")
-def server():
-    with sshd() as running:
-        yield running
 
 
 def soon():

@@ -17,13 +17,6 @@ from cloud_pilot.errors import (
 )
 from cloud_pilot.providers.ssh import lines, listing, logs
 from cloud_pilot.providers.ssh.lines import Wanted
-from tests.harness.sshd import sshd
-
-
-@pytest.fixture(scope="module")
-def server():
-    with sshd() as running:
-        yield running
 
 
 def soon():

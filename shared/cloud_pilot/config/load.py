@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from cloud_pilot.config.found import clouds_found
+from cloud_pilot.config.found import clouds_found, with_defaults
 from cloud_pilot.config.model import AccountConfig, Config
 from cloud_pilot.config.wiring import Wiring
 from cloud_pilot.errors import ConfigError, InputError
@@ -45,14 +45,6 @@ HCP_OVERRIDES = {
     "TERRAFORM_ALLOWED_ORGANIZATIONS": "hcpTerraform.allowedOrganizations",
     "TERRAFORM_API_BASE_URL": "hcpTerraform.baseUrl",
     "REQUEST_TIMEOUT_MS": "hcpTerraform.timeoutMs",
-}
-# What an account takes from the environment when its entry is silent.
-_ACCOUNT_DEFAULTS: dict[str, dict[str, tuple[str, ...]]] = {
-    "aws": {"region": ("AWS_REGION", "AWS_DEFAULT_REGION")},
-    "azure": {"subscription_id": ("AZURE_SUBSCRIPTION_ID",)},
-    "gcp": {"project": ("GCP_PROJECT_ID", "GOOGLE_CLOUD_PROJECT")},
-    "alibaba": {"region": ("ALIBABA_CLOUD_REGION", "ALIBABA_CLOUD_REGION_ID")},
-    "huawei": {"region": ("HUAWEICLOUD_SDK_REGION", "HW_REGION_NAME")},
 }
 
 
@@ -92,7 +84,7 @@ def load(config_path: str | None = None) -> Settings:
         return path.parent / Path(configured).expanduser() if configured else home / default
 
     return Settings(
-        config=replace(config, providers=tuple(map(_with_defaults, config.providers))),
+        config=replace(config, providers=tuple(map(with_defaults, config.providers))),
         home=home,
         cache_dir=place(config.specs.cache_dir, "cache"),
         audit_path=place(config.audit.path, "audit.jsonl"),
@@ -173,16 +165,3 @@ def _override(data: Any, keys: list[str], value: str, *, keep: bool = False) -> 
     data = data or {}
     key = next((present for present in data if fold(str(present)) == fold(keys[0])), keys[0])
     return {**data, key: _override(data.get(key), keys[1:], value, keep=keep)}
-
-
-def _with_defaults(account: AccountConfig) -> AccountConfig:
-    found: dict[str, Any] = {
-        name: getattr(account, name) or next(filter(None, map(os.environ.get, variables)), "")
-        for name, variables in _ACCOUNT_DEFAULTS.get(account.type, {}).items()
-        if name == "region" or not account.id
-    }
-    try:
-        return replace(account, **found)
-    except ValueError as error:
-        variables = " or ".join(name for names in _ACCOUNT_DEFAULTS[account.type].values() for name in names)
-        raise ConfigError(f"Account {account.label}, with {variables}: {error}.") from None

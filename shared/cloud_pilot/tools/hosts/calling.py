@@ -1,25 +1,22 @@
 """A call to a host on its way from preview, through approval, to running once."""
 
-import time
-from collections.abc import Callable
 from dataclasses import replace
 
 from cloud_pilot.changes import host_journal
-from cloud_pilot.changes.approval import Approval
 from cloud_pilot.changes.host_preview import plan_of
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger, Offer
-from cloud_pilot.changes.model import OPEN, Change, Plan, digest, new_id
-from cloud_pilot.config.model import Changes
+from cloud_pilot.changes.model import OPEN, Change, Plan, digest
 from cloud_pilot.errors import PilotError, RefusedError
 from cloud_pilot.gate.host_order import Order
 from cloud_pilot.gate.hosts import HostGate, Passed
 from cloud_pilot.gate.run import Run
 from cloud_pilot.tools.arguments import Execute
+from cloud_pilot.tools.course import Checked, Course
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.execution import program_of
 from cloud_pilot.tools.standing import standing
-from cloud_pilot.tools.tickets import attach_ticket, with_late_ticket
+from cloud_pilot.tools.tickets import attach_ticket
 
 # systemd gives a service 90 s to stop, and as long to start.
 _WRITE_SECONDS = 200
@@ -27,14 +24,10 @@ _READ_SECONDS = 60
 
 
 class HostCalling:
-    def __init__(
-        self, gate: HostGate, ledger: Ledger, approval: Approval, config: Changes, watch: Callable[[str], None]
-    ) -> None:
+    def __init__(self, gate: HostGate, ledger: Ledger, course: Course) -> None:
         self.gate = gate
         self._ledger = ledger
-        self._approval = approval
-        self._config = config
-        self._watch = watch
+        self._course = course
 
     def call(self, order: Order, run: Run, job: Job) -> Result:
         passed = self.gate.admit(order, run)
@@ -55,23 +48,11 @@ class HostCalling:
         return self.carry_on(change, run, job)
 
     def carry_on(self, change: Change, run: Run, job: Job) -> Result:
-        """Takes a change as far as it can go now. Asking again gives the first result."""
-        ledger = self._ledger
-        change = with_late_ticket(ledger, change, run)
-        while change.state in ("previewed", "approved"):
-            plan = ledger.plan(change.id)
+        def check(change: Change, plan: Plan) -> Checked:
             passed = self.gate.admit(Order.from_json(plan.host["order"]), run, restores=bool(plan.program.undo))
-            if change.state == "previewed":
-                change, problem = self._approval.request(change, plan, run.tags.get("ticket", ""), run.asker.groups)
-                if problem:
-                    run.warn(problem)
-            elif job.claim(change):
-                return self._run(passed, plan, change, run, job)
-            else:
-                change = ledger.get(change.id, run.caller)
-        if change.state == "awaiting":
-            self._watch(change.id)
-        return standing(ledger, change.id, run.caller, 0 if change.state == "awaiting" else run.deadline.remaining())
+            return Checked(plan, needs_approval=True, perform=lambda: self._run(passed, plan, change, run, job))
+
+        return self._course.carry_on(change, run, job, check)
 
     def _undo(self, change_id: str, run: Run) -> Change:
         undone, reverse = host_journal.reverse_of(self._ledger, change_id, run)
@@ -102,10 +83,7 @@ class HostCalling:
                 warnings.append(f"The same restart has already been run, as {last.id}.")
         for warning in warnings:
             run.warn(warning)
-        now, ticket = time.time(), run.tags.get("ticket", "")
-        change = Change(new_id("chg"), owner, "previewed", now, now + self._config.preview_seconds, ticket)
-        ledger.record(change, "previewed", run=run.id, writes=int(order.changes))
-        change = ledger.create_previewed(change, plan_of(order, passed, warnings, undoes))
+        change = self._course.begin(plan_of(order, passed, warnings, undoes), run, int(order.changes))
         ledger.offer(owner, Offer(change.id, name, [], by_id_only=False))
         return change
 
@@ -120,6 +98,5 @@ class HostCalling:
                 result = {"status": "ok", "result": self.gate.send(passed, run)}
         except PilotError as error:
             result = failure(error)
-        if problem := self._approval.notify("change.finished", change, outcome=result["status"]):
-            run.warn(problem)
+        self._course.announce(change, result, run)
         return result
