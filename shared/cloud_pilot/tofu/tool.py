@@ -6,7 +6,7 @@ from typing import Any
 from cloud_pilot.errors import InputError, PilotError
 from cloud_pilot.gate.masking import mask_text
 from cloud_pilot.gate.run import Run
-from cloud_pilot.tofu import access, adoption, viewing
+from cloud_pilot.tofu import access, adoption, deleting, viewing
 from cloud_pilot.tofu.context import Context
 from cloud_pilot.tofu.ordering import Ordering
 from cloud_pilot.tofu.subcommands import check_arguments
@@ -68,6 +68,10 @@ class TofuTool:
         workspace = self._workspace(arguments, run)
         if view := _VIEWS.get(subcommand):
             return {"status": "ok", "result": view(context, workspace, arguments, run)}
+        if subcommand == "delete":
+            if workspace.lineage:
+                ordering.check_writable(workspace)
+            return deleting.delete(context, workspace, run)
         return self._act(ordering, workspace, arguments)
 
     def _workspace(self, arguments: Tofu, run: Run) -> Workspace:

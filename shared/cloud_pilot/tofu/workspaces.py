@@ -24,6 +24,7 @@ LAST_DRIFT = "last drift"
 DRIFT_FAILURE = "drift failure"
 """The key of the note with the `time` and `error` of the last check that failed."""
 _ALL = "workspaces"
+_DELETED = "deletedAtStateVersion"
 _CURSOR = re.compile(r"[0-9]{16}-[0-9a-f]{4}")
 _END_OF_TIME_US = 10**16
 
@@ -44,10 +45,10 @@ class Workspaces:
 
     def find(self, name: str) -> Workspace | None:
         record = self._records.get(_ALL, name)
-        return _workspace(record) if record else None
+        return _workspace(record) if record and _DELETED not in record.value else None
 
     def all(self) -> list[Workspace]:
-        return [_workspace(record) for record in self._records.scan(_ALL)]
+        return [_workspace(record) for record in self._records.scan(_ALL) if _DELETED not in record.value]
 
     def update(self, name: str, change: Callable[[Workspace], dict[str, Any]]) -> Workspace:
         """`change` gives the fields to set, and is asked again if someone else wrote in between."""
@@ -60,6 +61,8 @@ class Workspaces:
     def add_revision(self, workspace: Workspace, revision: Revision) -> Workspace | None:
         """Also stores any other change in `workspace`. None if someone else has changed it since it was read."""
         number = workspace.revision + 1
+        if not workspace.version:
+            workspace = self._after_any_deleted(workspace)
         if workspace.blob:
             self._put(workspace.name, f"revision/{workspace.revision}", {"blob": workspace.blob}, replaces=None)
         blob = f"tofu/workspaces/{workspace.name}/{number:06}-{os.urandom(4).hex()}"
@@ -67,6 +70,28 @@ class Workspaces:
         if (saved := self._save(replace(workspace, revision=number, blob=blob))) is None:
             self._blobs.delete(blob)
         return saved
+
+    def delete(self, workspace: Workspace) -> bool:
+        """False if someone else has changed it since it was read. Its record becomes a marker."""
+        name, marker = workspace.name, {"v": FORMAT, _DELETED: workspace.state_version}
+        # Listed first, so that nothing of a new workspace with this name is among them.
+        notes, blobs = self._records.scan(_group(name)), self._blobs.keys(f"tofu/workspaces/{name}/")
+        if not self._records.put(_ALL, name, marker, ttl=None, replaces=workspace.version):
+            return False
+        for note in notes:
+            self._records.delete(_group(name), note.key)
+        for blob in blobs:
+            self._blobs.delete(blob)
+        return True
+
+    def _after_any_deleted(self, new: Workspace) -> Workspace:
+        """No plan of an earlier workspace with this name may fit it, and no note may outlive a delete that died."""
+        notes, marker = self._records.scan(_group(new.name)), self._records.get(_ALL, new.name)
+        if marker is None or _DELETED not in marker.value:
+            return new
+        for note in notes:
+            self._records.delete(_group(new.name), note.key)
+        return replace(new, version=marker.version, state_version=marker.value[_DELETED] + 1)
 
     def revision(self, workspace: Workspace, number: int | None = None) -> Revision:
         if number is None or number == workspace.revision:
