@@ -57,7 +57,7 @@ def test_the_line_is_right_for_statements_whose_position_the_engine_does_not_rec
 
 def test_lines_that_cannot_be_told_apart_are_both_named(run):
     message = run("const a = await sdk.request({});\nconst x = a.Id;\nconst y = x.Id;").error.message
-    assert message.endswith("at line 2: const x = a.Id;\nor at line 3: const y = x.Id;")
+    assert "at line 2: const x = a.Id;\nor at line 3: const y = x.Id;\nAn sdk call" in message
 
 
 def test_no_line_is_guessed_where_several_could_have_thrown(run):

@@ -103,6 +103,8 @@ class Run:
                             f"The script returned with {len(self._pending)} of its calls unfinished, so the result "
                             "does not reflect them. Use await, with Promise.all(items.map(...)) for a list."
                         )
+                case ["undefined"]:
+                    self.warnings += faults.returned_nothing(self._code)
                 case ["threw", str(text), str(stack)]:
                     raise ScriptError(faults.locate(self._code, text, stack))
                 case ["late", str(text), str(stack)] if self._late_error is None:

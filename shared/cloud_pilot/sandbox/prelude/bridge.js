@@ -47,11 +47,22 @@ function noteLateError(error, frames) {
   return frames.map((frame) => `    at (${frame.getFileName()}:${frame.getLineNumber()}:0)\n`).join("");
 }
 
+// Without await, `answer.error` would be undefined, and a call that failed would pass for one that worked.
+class Call extends NativePromise {}
+Call.prototype.constructor = NativePromise;
+for (const key of ["success", "data", "error", "metadata", "results", "failed"]) {
+  defineProperty(Call.prototype, key, {
+    get() {
+      throw new TypeError(`${key} was read from a Promise. Put await before the sdk call.`);
+    },
+  });
+}
+
 function call(method, argument) {
   const json = toJson(argument, `sdk.${method}: argument`, true) ?? "null";
   const id = ++lastCallId;
   outbox += `["call",${id},"${method}",${json}]\n`;
-  return new NativePromise((resolve) => (waiting[id] = resolve));
+  return new Call((resolve) => (waiting[id] = resolve));
 }
 
 // Given a write's own answer, it waits for what the cloud has still to do, if anything.
@@ -81,7 +92,9 @@ async function start(seed, startTime, script) {
   const origin = clock();
   globalThis.performance = { timeOrigin: Date.now(), now: () => clock() - origin };
   if (startTime !== null) pinClock(startTime);
-  const json = toJson(await script(), "result", false) ?? "null";
+  const result = await script();
+  if (result === undefined) outbox += '["undefined"]\n';
+  const json = toJson(result, "result", false) ?? "null";
   outbox += `["returned",${json}]\n`;
   NativeError.prepareStackTrace = noteLateError;
 }
