@@ -8,13 +8,12 @@ from tests.harness.agent import ok
 
 
 def scripts(agent, name):
-    """For each script, a function that gives a tool's arguments, with its keywords set in the script's input."""
+    """For each script, a function that gives a tool's arguments, with its keywords as the script's input."""
 
-    def arguments(code, **given):
-        first, rest = code.split("\n", 1)
-        return {"provider": "aws", "code": f"{first} Object.assign(input, {json.dumps(given)});\n{rest}"}
+    def arguments(text, **given):
+        return {"code": json.loads(text)["code"], "params": given}
 
-    found = re.findall(r"```js\n(.*?)\n```", ok(agent.search(query=f"guide:{name}")), re.S)
+    found = re.findall(r"```json\n(.*?)\n```", ok(agent.search(query=f"guide:{name}")), re.S)
     return [partial(arguments, code) for code in found]
 
 

@@ -10,7 +10,7 @@ import pytest
 from cloud_pilot.caller import Caller
 from cloud_pilot.config.load import load
 from cloud_pilot.impact.assess import assess
-from cloud_pilot.persona.texts import CLOUDS, script
+from cloud_pilot.persona.texts import CLOUDS
 from cloud_pilot.pilot import Pilot
 from mcp_edge.server import build_server
 from tests.harness.agent import connected, ok
@@ -36,9 +36,8 @@ class Account:
         """The first answer of the tool that the job is for, and the stage."""
         job = JOBS[self.provider][name]
         stage = Stage(self.catalog, self.cloud.wire, job.answers | answers)
-        head, _, body = script(CLOUDS / self.provider / f"{name}.js").partition("\n")
-        code = f"{head}\nObject.assign(input, {json.dumps({**job.input, **(given or {})})});\n{body}"
-        return self.agent.call("execute" if job.writes else "query", provider=self.provider, code=code), stage
+        named = {"code": f"script:{self.provider}/{name}", "params": {**job.input, **(given or {})}}
+        return self.agent.call("execute" if job.writes else "query", **named), stage
 
     def approved(self, asked):
         assert asked["status"] == "needs_approval", asked

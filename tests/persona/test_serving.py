@@ -22,6 +22,7 @@ from tests.harness.agent import connected, ok, refused
 
 PROMPTS = ["landing-zone", "incident-response", "cost-optimization", "security-audit", "migration-assessment"]
 PROMPTS += ["well-architected-review"]
+WITH_TOFU = {"tofu": {"enabled": True}}
 ASKED = {
     "checkout has returned 5xx since 02:10": "outage",
     "why did my bill go up": "bill",
@@ -91,7 +92,7 @@ def test_a_deployment_serves_it_and_follows_the_settings(edge):  # noqa: F811
 
 
 def test_search_offers_the_right_guide_and_leaves_its_hits_alone(connect):
-    agent, plain = connect(), connect(config={"persona": {"enabled": False}})
+    agent, plain = connect(config=WITH_TOFU), connect(config={"persona": {"enabled": False}})
     assert {query: offers(agent, query) for query in ASKED} == {query: [f"guide:{to}"] for query, to in ASKED.items()}
     assert [query for query in UNRELATED if offers(agent, query)] == []
     assert offers(agent, "idle volumes", service="ec2") == []
@@ -108,8 +109,8 @@ def test_few_queries_for_an_operation_are_offered_a_guide(shared_material):
     assert sum(bool(offered(Persona(), Search(query), ["aws"])) for query in queries) <= len(queries) / 50
 
 
-def test_every_guide_comes_whole_and_points_only_at_others_that_exist(reader):
-    names = [*workflows(Persona())]
+def test_every_guide_comes_whole_and_points_only_at_others_that_exist(connect):
+    reader, names = connect(config=WITH_TOFU), [*workflows(Persona())]
     assert offers(reader, "guide:") == [f"guide:{name}" for name in ("aws", *names)]
     for cloud in get_args(Provider):
         for name in (cloud, *names):

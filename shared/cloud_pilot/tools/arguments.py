@@ -1,5 +1,6 @@
 """The tools' arguments."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,6 +10,10 @@ from cloud_pilot.errors import InputError
 MAX_QUERY_LENGTH = 1_000
 MAX_HITS = 50
 MAX_TICKET_LENGTH = 200
+NAMED_SCRIPT = "script:"
+
+_SCRIPT_NAME = re.compile(rf"\s*{NAMED_SCRIPT}[\w/.-]+\s*", re.I)
+_SERVICE_AND_ACTION = re.compile(r"([\w.-]+):([\w.-]+)")
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,23 @@ class Query:
     account: str = ""
     region: str = ""
 
+    def __post_init__(self) -> None:
+        """Shorthands are spelt out here, so that whatever checks, shows or stores a call sees only the long form."""
+        if "*" in (self.account, self.region):
+            raise InputError(
+                "account and region each name one. For many, give code: "
+                'return await sdk.each({service, action, params, select, accounts: "*", regions: "*"})'
+            )
+        if not self.service and (both := _SERVICE_AND_ACTION.fullmatch(self.action)):
+            vars(self).update(service=both[1], action=both[2])
+        if _SCRIPT_NAME.fullmatch(self.code):
+            from cloud_pilot.persona.named_scripts import filled_in
+
+            cloud, code = filled_in(self.code, self.params)
+            if self.provider not in (None, cloud):
+                raise InputError(f"That script is for {cloud}, not {self.provider}. The guide has one for each cloud.")
+            vars(self).update(provider=cloud, code=code, params={})
+
 
 @dataclass(frozen=True)
 class Execute(Query):
@@ -46,7 +68,7 @@ class Execute(Query):
 
 Subcommand = Literal[
     "registry", "write", "read", "init", "validate", "plan", "apply", "destroy", "import", "state", "output", "show",
-    "workspaces", "drift", "history", "rollback", "cancel", "recover",
+    "workspaces", "drift", "history", "rollback", "cancel", "recover", "delete",
 ]  # fmt: skip
 
 

@@ -7,18 +7,28 @@ from cloud_pilot.catalog.library import Progress
 from cloud_pilot.config.model import AccountConfig, Persona
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.masking import mask_text
+from cloud_pilot.gate.roles import has_tool
 from cloud_pilot.gate.run import Run
 from cloud_pilot.persona.access import accounts_of, clouds_of
-from cloud_pilot.tools.arguments import MAX_QUERY_LENGTH, Search
+from cloud_pilot.tools.arguments import MAX_QUERY_LENGTH, NAMED_SCRIPT, Search
 from cloud_pilot.tools.envelope import Result
 
 Find = Callable[[Search, Sequence[AccountConfig], Run, Progress | None], Result]
 
+_NEED_TOFU = ("guide:deploy", "guide:drift", "guide:adopt")
+
 
 class Searching:
     def __init__(
-        self, find: Find, accounts: Sequence[AccountConfig], audit: AuditLog, persona: Persona | None = None
+        self,
+        find: Find,
+        accounts: Sequence[AccountConfig],
+        audit: AuditLog,
+        persona: Persona | None = None,
+        *,
+        has_tofu: bool = True,
     ) -> None:
+        self._has_tofu = has_tofu
         self._persona = persona or Persona()
         self._find = find
         self._accounts = accounts
@@ -44,10 +54,17 @@ class Searching:
         """Guides depend on the config, so they are added here and not in a deployment's search function."""
         from cloud_pilot.tools.guides import offered, opened
 
+        if arguments.query.lstrip().lower().startswith(NAMED_SCRIPT) and len(arguments.query.split()) == 1:
+            from cloud_pilot.persona.named_scripts import source
+
+            return {"results": [], "result": source(arguments.query)}
         clouds = clouds_of(self._accounts, run.role) or ["aws"]
         if len(arguments.query) <= MAX_QUERY_LENGTH and (guide := opened(self._persona, arguments, clouds)):
-            return guide
+            return self._with_usable(guide, guide.pop("guides", []), run)
         result = self._find(arguments, accounts_of(self._accounts, run.role, ("execute",)), run, progress)
-        if guides := offered(self._persona, arguments, clouds):
-            result["guides"] = guides
-        return result
+        return self._with_usable(result, offered(self._persona, arguments, clouds), run)
+
+    def _with_usable(self, result: Result, guides: list[dict[str, str]], run: Run) -> Result:
+        if not (self._has_tofu and has_tool(run.role, "tofu")):
+            guides = [each for each in guides if each["query"].split()[0] not in _NEED_TOFU]
+        return {**result, "guides": guides} if guides else result

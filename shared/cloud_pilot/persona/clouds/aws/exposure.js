@@ -1,7 +1,13 @@
 // Model-written.
-const input = {accounts: "*", regions: "*", staleDays: 90};
+const input = {accounts: "*", regions: "*", staleDays: 90, skip: 0, atOnce: 25};
 
-const {accounts, regions} = input, found = [], staleKeys = [];
+// An account that cannot be reached is unchecked once, and not once for each call.
+const reached = await each("sts:GetCallerIdentity", {}, {accounts: input.accounts, select: "Account"});
+const names = [...reached, ...unchecked].map(({account}) => account).sort(), end = input.skip + input.atOnce;
+const accounts = names.slice(input.skip, end).filter(name => reached.some(({account}) => account === name));
+const progress = end < names.length ? {accountsLeft: names.length - end, runAgainWith: {skip: end}} : {};
+if (!accounts.length) return {...progress, unchecked, accountsChecked: 0};
+const {regions} = input, found = [], staleKeys = [];
 const note = (kind, places) => places.forEach(({account, region, data}) => data?.forEach(what => found.push({kind, account, region, what})));
 const all = (select) => ({accounts, regions, select});
 const within = (places, act) => Promise.all(places.flatMap(({account, region, data}) => (data ?? []).map(item => act(item, {account, region}))));
@@ -37,4 +43,4 @@ await within(await each("iam:ListUsers", {}, {accounts, select: "Users[].UserNam
   }
 });
 const notLookedAt = "single S3 objects, access points, RDS snapshots, Redshift, OpenSearch, IPv6 addresses, prefix lists, API Gateway, CloudFront, EKS endpoints, the policies of queues, topics, keys and registries, role trust, passwords";
-return {unchecked, notLookedAt, found, staleKeys};
+return {...progress, accountsChecked: accounts.length, unchecked, notLookedAt, found, staleKeys};
