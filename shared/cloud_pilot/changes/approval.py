@@ -102,7 +102,7 @@ class Approval:
         # Recorded first: once the state has moved, any process may start the change.
         facts = {"approver": approver, "principal": principal or None, "reason": reason or None}
         self._ledger.record(change, outcome, by=approver, durable=True, **facts)
-        decided = self._ledger.move(change, **decision) if change.until > time.time() else None
+        decided = self._ledger.move(change, **decision)
         if decided is None:
             now = self._ledger.get(change.id, None)
             self._ledger.record(now, "decision_too_late", by=approver)

@@ -61,13 +61,12 @@ class Job:
             change = self.change
             if self._ended or not change or change.until - time.time() > self._lease - _RENEW_SECONDS:
                 return
-            if renewed := self._ledger().move(change, until=time.time() + self._lease, durable=False):
-                self.change = renewed
-                return
-            # A renewal whose answer was lost leaves this process with an old version of a record that is still its own.
-            if (current := self._ledger().get(change.id, None)).state == "running":
-                self.change = current
-                return
+            while change.state == "running":
+                if renewed := self._ledger().move(change, until=time.time() + self._lease, durable=False):
+                    self.change = renewed
+                    return
+                # A renewal whose answer was lost leaves this process with an old version of its own record.
+                change = self._ledger().get(change.id, None)
             error = UnavailableError("This run stalled and was given up for dead, so it stopped.", code="lease_lost")
             self._run.deadline.stop(error)
             raise error

@@ -13,6 +13,7 @@ from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.changes.console_address import ConsoleAddress
 from cloud_pilot.changes.listing import Listing, newest_first
 from cloud_pilot.changes.model import LEASE_SECONDS, OPEN, Change, Entry, Plan, tags
+from cloud_pilot.changes.open_previews import OpenPreviews
 from cloud_pilot.changes.views import described
 from cloud_pilot.config.model import Config
 from cloud_pilot.errors import NotFoundError, UnavailableError
@@ -53,6 +54,7 @@ class Ledger:
         self._keep = config.changes.keep_days * _DAY
         self.longest_open = config.changes.preview_seconds + 2 * config.approvals.expiry_seconds
         self.listing = Listing(stores.records, self.find, self._keep)
+        self._previews = OpenPreviews(stores.records, self.find, self.longest_open)
         self.console = ConsoleAddress(stores.records, config)
 
     def create(self, change: Change) -> Change:
@@ -62,6 +64,8 @@ class Ledger:
         return created
 
     def create_previewed(self, change: Change, plan: Plan) -> Change:
+        """Raises if its owner has too many that are open."""
+        self._previews.admit(change)
         self._seal(change.id, "plan", plan.as_json(), self.longest_open + 60)
         return self.create(described(change, plan))
 
@@ -86,7 +90,9 @@ class Ledger:
         self._records.delete(_UNSETTLED, change_id)
 
     def move(self, change: Change, *, durable: bool = True, **to: Any) -> Change | None:
-        """None if someone else moved it since it was read."""
+        """None if someone else moved it since it was read, or if it has expired since."""
+        if change.state in OPEN and change.until <= time.time() and to.get("state") != "expired":
+            return None
         return self._save(replace(change, **to), durable=durable)
 
     def get(self, change_id: str, owner: str | None) -> Change:

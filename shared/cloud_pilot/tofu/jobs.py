@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from typing import Any
 
 from cloud_pilot.calls.messages import Work
@@ -107,12 +108,18 @@ class Jobs(Leases):
         try:
             self._queue.send(Work(job.id, correlation, needs_runner=True))
         except PilotError as error:
-            self.end_unstarted(job, error)
+            self.end_unstarted(job, error, reason=error.message)
             raise
 
-    def end_unstarted(self, job: Change, error: PilotError) -> bool:
-        """False if a runner has taken it."""
-        if not self._ledger.move(job, state="finished"):
+    def launch_again(self, job: Change, correlation: str) -> None:
+        """For a job that is asked for again, since the process that queued it may have died before launching it."""
+        if self.kind_of(job) == self._kind:
+            with suppress(PilotError):
+                self._queue.send(Work(job.id, correlation, needs_runner=True))
+
+    def end_unstarted(self, job: Change, error: PilotError, *, reason: str = "") -> bool:
+        """False if a runner has taken it. With a `reason` why it could not start, its plan can be applied again."""
+        if not self._ledger.move(job, state="finished", reason=reason):
             return False
         self._ledger.save_result(job.id, failure(error))
         self._ledger.record(job, "finished", status="error", error=error.as_json())

@@ -54,7 +54,9 @@ class Ordering:
         if arguments.workspace and arguments.workspace.strip().lower() != change.workspace:
             raise InputError(f"{change.id} is a plan of the workspace {change.workspace}. Name that one, or none.")
         workspace = access.opened(context, change.workspace, run, to_edit=True)
-        if change.state not in ("previewed", "awaiting", "approved"):
+        if not plans.is_unused(context, change):
+            if job := context.ledger.find(change.ran_as):
+                context.jobs.launch_again(job, run.correlation)
             return self._wait(change.id)
         plan = context.ledger.plan(change.id)
         if arguments.subcommand not in ("apply", plan.stack["kind"]):
@@ -70,6 +72,9 @@ class Ordering:
         if holder.owner != run.caller:
             access.opened(context, workspace.name, run, to_edit=True)
         context.ledger.record(holder, "cancelled", by=run.caller)
+        # An approved plan that stayed open would start again by itself.
+        if (plan := context.ledger.find(holder.gist.get("plan", ""))) and plan.state == "approved":
+            plans.hand_to(context, plan, holder.id, holder.ticket)
         cancelled = RefusedError(f"{run.caller} cancelled this job before it started.", code="cancelled")
         if holder.state != "queued" or not context.jobs.end_unstarted(holder, cancelled):
             context.ledger.note(holder.id, "cancel", run.caller, _CANCEL_SECONDS)
@@ -112,9 +117,11 @@ class Ordering:
         except BusyError as error:
             # A client that sends its call again is waiting for the same thing.
             if error.holder.content == context.jobs.content_of(vars(order), run):
+                if not plan or plans.hand_to(context, plan, error.holder.id, error.holder.ticket):
+                    context.jobs.launch_again(error.holder, run.correlation)
                 return self._wait(error.holder.id)
             raise
-        if plan and not context.ledger.move(plan, state="finished", ran_as=job.id, ticket=job.ticket, reason=""):
+        if plan and not plans.hand_to(context, plan, job.id, job.ticket):
             context.jobs.end_unstarted(job, PilotError("Its plan was taken by another job.", code="conflict"))
             return self._wait(plan.id)
         context.jobs.launch(job, run.correlation)

@@ -64,9 +64,9 @@ def keep(
         new_id("plan"), run.caller, "previewed", now, until, run.tags.get("ticket", ""), workspace=workspace.name
     )
     ledger.record(change, "previewed", run=run.id, writes=len(steps), workspace=workspace.name, revision=order.revision)
+    change = ledger.create_previewed(change, plan)
     if saved:
         ledger.note(change.id, "saved", saved, ledger.longest_open + 60)
-    change = ledger.create_previewed(change, plan)
     context.workspaces.note(workspace.name, _latest(context, order, run), change.id)
     return change, plan
 
@@ -83,8 +83,24 @@ def latest(context: Context, workspace: Workspace, order: Order, run: Run) -> tu
     if change.state == "rejected":
         run.warn(f"{change.approver} rejected an earlier plan of this, {change.id}.")
     is_same = [plan.stack[key] for key in ("revision", "import")] == [order.revision, [order.resource, order.id]]
-    is_open = change.state in ("previewed", "awaiting", "approved")
-    return (change, plan) if is_open and is_same and not staleness(plan, workspace) else None
+    return (change, plan) if is_same and not staleness(plan, workspace) and is_unused(context, change) else None
+
+
+def is_unused(context: Context, change: Change) -> bool:
+    """Whether it is open, or was handed to a job that never started and that nobody cancelled."""
+    if change.state != "finished":
+        return change.state in ("previewed", "awaiting", "approved")
+    job = context.ledger.find(change.ran_as) if change.until > time.time() else None
+    return bool(job and (job.state == "expired" or job.reason))
+
+
+def hand_to(context: Context, change: Change, job_id: str, ticket: str) -> bool:
+    """Whether the plan, which was unused when it was read, is now that job's. Another process may have made it so."""
+    ledger = context.ledger
+    is_usable = change.state in ("previewed", "approved", "finished") and change.until > time.time()
+    if is_usable and ledger.move(change, state="finished", ran_as=job_id, ticket=ticket, reason=""):
+        return True
+    return ledger.get(change.id, None).ran_as == job_id
 
 
 def staleness(plan: Plan, workspace: Workspace) -> RefusedError | None:

@@ -108,7 +108,8 @@ def _describe(ledger: Ledger, change: Change) -> Result:
             )
         case "expired" if change.workspace and change.id.startswith("job_"):
             problem = "No runner took this job in time, and nothing ran. The operator can see why in the runner's log."
-            return failure(RefusedError(problem, code="expired"))
+            hint = "Make the same call again. A plan is not used up by a job that never started."
+            return {**failure(RefusedError(problem, code="expired")), "next": hint}
         case "expired" if change.key:
             return failure(
                 RefusedError(

@@ -10,6 +10,7 @@ from cloud_pilot.errors import NotFoundError, PilotError, RefusedError
 from cloud_pilot.tofu import editing, plans
 from cloud_pilot.tofu.review.state_file import instances
 from cloud_pilot.tofu.review.state_view import outputs
+from cloud_pilot.tofu.runner import doubts
 from cloud_pilot.tofu.runner.assignment import Assignment
 from cloud_pilot.tofu.runner.journal import Journal
 from cloud_pilot.tofu.runner.keeping import Keeper, locked
@@ -64,10 +65,16 @@ def _run(work: Assignment, keeper: Keeper, plan: Plan, saved: dict[str, Any]) ->
     with session(work, revision, saved["pins"], keeper.stored, more_files=files, writes_to=accounts) as tofu:
         work.course.enter("applying", sum(plan.stack["plan"][key] for key in _COUNTED.values()))
         number = _restored(work, revision, saved["pins"]) if event == "rollback" else revision.number
-        work.update(applying=work.job_id, applying_revision=number, is_partly_applied=True)
+        work.mark(number, is_partly_applied=True)
         work.add_to_history(f"{event} started", revision=number)
         ended = tofu.tofu(
-            "apply", "-json", "-lock=false", PLAN_FILE, on_event=journal.take, tick=lambda: keeper.keep_up(tofu)
+            "apply",
+            "-json",
+            "-lock=false",
+            PLAN_FILE,
+            on_event=journal.take,
+            tick=lambda: keeper.keep_up(tofu),
+            before_write=journal.secure,
         )
         applied = None if ended.code else 0 if event == "destroy" else number
         has_news = any(step["outcome"] == "ok" and step["action"] != "update" for step in journal.steps.values())
@@ -81,6 +88,8 @@ def _run(work: Assignment, keeper: Keeper, plan: Plan, saved: dict[str, Any]) ->
             # What was put back is news again if it comes back.
             with work.on_the_side("the list of known drift"):
                 work.context.workspaces.note(work.workspace.name, DRIFT_TOLD, None)
+            with work.on_the_side("the list of what is uncertain"):
+                doubts.forget(work)
         except PilotError as problem:
             error = problem
     return _report(work, keeper, journal, event, number, error)

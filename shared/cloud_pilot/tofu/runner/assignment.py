@@ -16,6 +16,7 @@ from cloud_pilot.tofu.confinement.choose import confinement_for
 from cloud_pilot.tofu.confinement.confinement import Confinement
 from cloud_pilot.tofu.context import Context
 from cloud_pilot.tofu.model import State
+from cloud_pilot.tofu.plans import stale
 from cloud_pilot.tofu.review.secrets import Secrets
 from cloud_pilot.tofu.runner.course import Course
 from cloud_pilot.tofu.supply.pins import Pins
@@ -83,8 +84,16 @@ class Assignment:
         for key in ("pins", f"pins/{number}"):
             self.context.workspaces.note(self.workspace.name, key, pins)
 
-    def update(self, **fields: Any) -> None:
-        self.workspace = self.context.workspaces.update(self.workspace.name, lambda _: fields)
+    def mark(self, revision: int, **more: Any) -> None:
+        """Says that this job is about to change things. Raises if it has stalled, and another has come in between."""
+
+        def marked(current: Workspace) -> dict[str, Any]:
+            if current.applying or current.state_version != self.workspace.state_version:
+                raise stale("another job has changed the state")
+            return {"applying": self.job_id, "applying_revision": revision, **more}
+
+        self.job.keep_alive()
+        self.workspace = self.context.workspaces.update(self.workspace.name, marked)
 
     def add_to_history(self, event: str, **facts: Any) -> None:
         tags = {key: self.run.tags.get(key) for key in ("ticket", "approver", "plan")}

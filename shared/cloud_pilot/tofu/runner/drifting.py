@@ -34,7 +34,7 @@ def check_drift(work: Assignment) -> Result:
         for number, finding in enumerate(make_plan(work, stored).drift)
     }
     tell(context, workspace.name, "drift.found", findings, work.run)
-    work.update(drift_checked=time.time())
+    work.workspace = work.context.workspaces.update(work.workspace.name, lambda _: {"drift_checked": time.time()})
     drift = list(findings.values())
     with work.on_the_side("the findings"):
         last = {"time": time.time(), "revision": work.order.revision, "stateVersion": workspace.state_version}

@@ -47,7 +47,7 @@ def adopt(work: Assignment, plan_id: str) -> Result:
             # The HCL first: a resource that is in the state alone would be planned for deletion.
             while text and not _add_file(work, name, text, pins):
                 pass
-            work.update(applying=work.job_id, applying_revision=work.workspace.revision)
+            work.mark(work.workspace.revision)
             keeper.save(tofu)
         held = {each.address.partition("[")[0] for each in instances(keeper.stored[1])}
         is_in_step |= not work.workspace.applied and held >= set(revision.addresses)

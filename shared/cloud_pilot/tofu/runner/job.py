@@ -9,10 +9,10 @@ from cloud_pilot.caller import Caller
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.model import Change
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import PilotError, UnavailableError
+from cloud_pilot.errors import PilotError, RefusedError, UnavailableError
 from cloud_pilot.gate.roles import check_tool, role_of
 from cloud_pilot.gate.run import Run
-from cloud_pilot.tofu import access
+from cloud_pilot.tofu import access, plans
 from cloud_pilot.tofu.context import Context
 from cloud_pilot.tofu.jobs import BusyError
 from cloud_pilot.tofu.runner import applying, drifting, importing, planning, recovery
@@ -61,6 +61,7 @@ def run_job(context: Context, queued: Change, ending: threading.Event) -> Result
             raise UnavailableError("This job never got its workspace's lease, so it did nothing. Ask again.")
         if is_sweep:
             return _sweep(context, request["order"]["sweep"], run, ending)
+        _take_plan(context, queued)
         run.tags["workspace"] = queued.workspace
         return _carry_out(
             context, job, queued, Order(**request["order"]), run, Course(ledger, queued.id, run, seconds, ending)
@@ -77,6 +78,14 @@ def run_job(context: Context, queued: Change, ending: threading.Event) -> Result
     return result
 
 
+def _take_plan(context: Context, job: Change) -> None:
+    """The process that queued the job has done this already, unless it died."""
+    if not (plan_id := job.gist.get("plan")) or (plan := context.ledger.get(plan_id, job.owner)).ran_as == job.id:
+        return
+    if not (plans.is_unused(context, plan) and plans.hand_to(context, plan, job.id, job.ticket)):
+        raise RefusedError(f"{plan_id} can no longer be applied, so this job did nothing. Plan again.", code="expired")
+
+
 def _carry_out(context: Context, job: Job, queued: Change, order: Order, run: Run, course: Course) -> Result:
     try:
         run.role = role_of(context.settings.config, run.asker)
@@ -84,7 +93,12 @@ def _carry_out(context: Context, job: Job, queued: Change, order: Order, run: Ru
         workspace = access.opened(context, queued.workspace, run)
         check_recovered(context, workspace, order)
         policies, secrets = access.policies_of(context, workspace, run), secrets_of(context, workspace, {})
-        return _KINDS[order.kind](Assignment(context, job, queued.id, run, course, order, workspace, policies, secrets))
+        work = Assignment(context, job, queued.id, run, course, order, workspace, policies, secrets)
+        try:
+            return _KINDS[order.kind](work)
+        except OSError as error:
+            problem = f"The runner's files cannot be used: {error.strerror or error}. Check its disk space."
+            raise UnavailableError(problem, code="runner_disk") from None
     except PilotError as error:
         if order.kind == "drift" and error is not course.stopped:
             drifting.tell(

@@ -22,6 +22,7 @@ class Journal:
     def __init__(self, work: Assignment) -> None:
         self._work = work
         self.steps: dict[str, Step] = {}
+        self._stored: set[str] = set()
 
     def take(self, event: Event) -> None:
         hook = event.get("hook", {})
@@ -33,10 +34,18 @@ class Journal:
         step.update(outcome=outcome, id=hook.get("id_value") or step.get("id"))
         (work.course.began if outcome == "unknown" else work.course.ended)(work.secrets.text(address))
         try:
-            work.context.ledger.note(work.job_id, f"journal/{key}", step, _KEEP_SECONDS)
+            self._store(key)
         except PilotError as error:
-            # To stop here would not make the state any safer.
             log.warning("The journal of %s lacks a step. %s", work.job_id, error)
+
+    def secure(self) -> None:
+        """Call it before each write. Raises unless `recover` would hear of every step that has begun."""
+        for key in self.steps.keys() - self._stored:
+            self._store(key)
+
+    def _store(self, key: str) -> None:
+        self._work.context.ledger.note(self._work.job_id, f"journal/{key}", self.steps[key], _KEEP_SECONDS)
+        self._stored.add(key)
 
 
 def steps_of(ledger: Ledger, job_id: str) -> list[Step]:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from cloud_pilot.changes.views import iso
 from cloud_pilot.errors import PilotError, UnavailableError
 from cloud_pilot.tofu.model import State
 from cloud_pilot.tofu.review.state_view import identifiers
+from cloud_pilot.tofu.runner import unsaved
 from cloud_pilot.tofu.runner.assignment import Assignment
 from cloud_pilot.tofu.runner.session import STATE_FILE, Session
 from cloud_pilot.tofu.state.backends import Held
@@ -20,7 +20,6 @@ from cloud_pilot.tofu.workspace import Workspace
 
 log = logging.getLogger("cloud_pilot")
 
-UNSAVED = "unsaved state"
 _FAILED_FILE = "errored.tfstate"
 _CHECK_SECONDS = 2.0
 _EMBEDDED_PATIENCE, _DEPLOYED_PATIENCE = 10, 6 * 3_600
@@ -65,29 +64,35 @@ class Keeper:
             except PilotError as error:
                 problem = f"The new state could not be saved. {error}"
             try:
-                self._keep(newer[0], applied)
-                fate = "It is kept, and the subcommand recover saves it once the backend works."
+                fate = unsaved.keep(work, newer[0], applied)
             except PilotError as error:
                 if time.monotonic() < give_up:
                     time.sleep(_CHECK_SECONDS)
                     continue
-                fate = f"Nor could cloud-pilot's own store keep it ({error}). {self._leave(newer[0])}"
+                fate = f"Nor could cloud-pilot's own store keep it ({error}). {unsaved.leave(work, newer[0])}"
             raise UnavailableError(f"{problem} {fate}", code="state_not_saved")
 
     def write(self, newer: tuple[bytes, State]) -> None:
         self._held.write(newer[0])
         self.stored = newer
 
-    def settle(self, applied: int | None, *, of: str = "") -> None:
-        """Says that the backend has all that this job, or the job `of`, did. `applied` is what the cloud is now at."""
-        work, state = self._work, self.stored[1]
+    def settle(self, applied: int | None) -> None:
+        """Says that the backend has all that the marked job did. `applied` is what the cloud is now at."""
+        work, state, mark = self._work, self.stored[1], self._work.workspace.applying
         context, name = work.context, work.workspace.name
+
+        def check(current: Workspace | None) -> None:
+            if not current or (current.applying, current.state_version) != (mark, work.workspace.state_version):
+                problem = "This run stalled, and another job has taken over. Call plan to see what is left."
+                raise UnavailableError(problem, code="lease_lost")
+
+        check(context.workspaces.find(name))
         context.workspaces.note(name, "secrets", work.secrets.as_json())
 
         def settled(current: Workspace) -> dict[str, Any]:
+            check(current)
             fields = {
-                # A runner that stalled may come back to find another job's mark.
-                "applying": "" if current.applying in (work.job_id, of) else current.applying,
+                "applying": "",
                 "state_version": current.state_version + 1,
                 "lineage": state.get("lineage", ""),
                 "config_file": str(context.settings.file or ""),
@@ -113,26 +118,11 @@ class Keeper:
             # There is none yet, or tofu is in the middle of writing it.
             return None
 
-    def _keep(self, data: bytes, applied: int | None) -> None:
-        work = self._work
-        workspaces, name = work.context.workspaces, work.workspace.name
-        workspaces.note(name, UNSAVED, {"job": work.job_id, "state": data.decode(), "applied": applied})
-        # The mark is gone if this runner stalled, and someone has recovered meanwhile.
-        work.workspace = workspaces.update(name, lambda current: {"applying": current.applying or work.job_id})
-
-    def _leave(self, data: bytes) -> str:
-        work, settings = self._work, self._work.context.settings
-        if settings.wiring:
-            return "It is lost. The subcommand recover imports what it can."
-        path = settings.home / f"{work.workspace.name}-{work.job_id}.tfstate"
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-            file.write(data)
-        return f"It is in the file {path}."
-
 
 @contextmanager
 def locked(work: Assignment, *, any_lineage: bool = False) -> Iterator[Keeper]:
+    # A runner that has stalled would take the lock over from the one that came after it.
+    work.job.keep_alive()
     with work.context.backend.lock(work.workspace.name, work.job_id) as held:
         stored = read_state(work.context, work.workspace, any_lineage=any_lineage)
         work.secrets.learn_state(stored[1])

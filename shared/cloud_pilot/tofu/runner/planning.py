@@ -15,6 +15,7 @@ from cloud_pilot.tofu.confinement.folders import entries
 from cloud_pilot.tofu.model import State
 from cloud_pilot.tofu.review.drift import drifted
 from cloud_pilot.tofu.review.plan import Review, review
+from cloud_pilot.tofu.runner import doubts
 from cloud_pilot.tofu.runner.applying import PLAN_FILE, apply
 from cloud_pilot.tofu.runner.assignment import Assignment
 from cloud_pilot.tofu.runner.keeping import locked
@@ -92,6 +93,7 @@ def plan(work: Assignment) -> Result:
     reviewed = planned.review
     for warning in reviewed.warnings:
         run.warn(warning)
+    doubts.warn(work, stored[1])
     if planned.drift:
         addresses = ", ".join(finding["address"] for finding in planned.drift[:5])
         run.warn(

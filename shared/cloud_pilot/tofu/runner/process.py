@@ -6,10 +6,12 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from cloud_pilot.errors import PilotError, UnavailableError
 from cloud_pilot.tofu.model import Problem
 from cloud_pilot.tofu.runner.course import Course
 
@@ -37,11 +39,34 @@ class Ended:
         (self.errors if diagnostic["severity"] == "error" else self.warnings).append(problem)
 
 
+class Inbox(SimpleQueue[bytes | Callable[[], None] | None]):
+    """tofu's lines, with None at the end of a stream, and whatever has to wait its turn among them."""
+
+    def after_what_was_said(self, work: Callable[[], None]) -> None:
+        """Has the thread that follows tofu do it, once that has taken every line so far."""
+        done: Future[None] = Future()
+
+        def in_turn() -> None:
+            try:
+                done.set_result(work())
+            except PilotError as error:
+                done.set_exception(error)
+
+        self.put(in_turn)
+        try:
+            done.result(STOP_SECONDS)
+        except TimeoutError:
+            raise UnavailableError("The runner has fallen behind OpenTofu, so this write was not sent.") from None
+
+
 def follow(
-    process: subprocess.Popen[bytes], course: Course, on_event: Callable[[Event], None] | None, tick: Callable[[], None]
+    process: subprocess.Popen[bytes],
+    lines: Inbox,
+    course: Course,
+    on_event: Callable[[Event], None] | None,
+    tick: Callable[[], None],
 ) -> Ended:
     """With `on_event`, each line of its output is one. It is signalled only once: a second time, it would not save."""
-    lines: SimpleQueue[bytes | None] = SimpleQueue()
     complaints: list[bytes] = []
     assert process.stdout
     assert process.stderr
@@ -65,6 +90,8 @@ def follow(
             line = b""
         if line is None:
             streams -= 1
+        elif callable(line):
+            line()
         elif line and on_event and (event := _event(line)):
             ended.take(event["diagnostic"]) if event["type"] == "diagnostic" else on_event(event)
         elif line:

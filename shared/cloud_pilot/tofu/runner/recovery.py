@@ -6,10 +6,11 @@ from typing import Any
 
 from cloud_pilot.errors import PilotError
 from cloud_pilot.tofu.review.state_file import instances
+from cloud_pilot.tofu.runner import doubts, unsaved
 from cloud_pilot.tofu.runner.assignment import Assignment
 from cloud_pilot.tofu.runner.importing import import_into
 from cloud_pilot.tofu.runner.journal import Step, steps_of
-from cloud_pilot.tofu.runner.keeping import UNSAVED, Keeper, locked
+from cloud_pilot.tofu.runner.keeping import Keeper, locked
 from cloud_pilot.tofu.runner.session import Session, session
 from cloud_pilot.tools.envelope import Result
 
@@ -23,42 +24,38 @@ def recover(work: Assignment) -> Result:
     context, dead = work.context, work.workspace.applying
     found: Found = {"imported": [], "removed": [], "uncertain": []}
     with locked(work, any_lineage=True) as keeper:
-        unsaved = context.workspaces.noted(work.workspace.name, UNSAVED)
-        has_state = bool(unsaved) and _save_kept(work, keeper, unsaved)
-        is_whole = has_state and unsaved["job"] == dead
+        kept = unsaved.find(work, dead) if dead else None
+        has_state = kept is not None and _save_kept(work, keeper, dead, kept)
         if dead and (steps := steps_of(context.ledger, dead)):
             _replay(work, keeper, steps, found)
-        keeper.settle(unsaved["applied"] if is_whole else None, of=dead)
-    if unsaved:
-        context.workspaces.note(work.workspace.name, UNSAVED, None)
-    found = work.secrets.by_value(found)
+        found = work.secrets.by_value(found)
+        # Before the mark goes, since this job may die or its answer be lost.
+        found["uncertain"] = doubts.add(work, keeper.stored[1], found["uncertain"])
+        keeper.settle(kept.applied if kept and has_state else None)
+    if kept:
+        unsaved.forget(work, dead)
     work.add_to_history("recover", recovered=dead, **{key: len(value) for key, value in found.items()})
     result = {"recovered": dead or None, "stateSaved": has_state, **found}
     hint = "Call plan to see what is left to do."
     if found["uncertain"]:
         hint = (
-            "Look in the cloud for each of uncertain, and import it if it is there: otherwise a plan makes it again. "
-            f"The audit log has every call of the change {dead}."
-        )
+            "Look in the cloud for each of uncertain, and import it if it is there: otherwise a plan makes it again."
+        ) + f" The audit log has every call of the change {dead}." * bool(dead)
     return {"status": "ok", "workspace": work.workspace.name, "result": result, "next": hint}
 
 
-def _save_kept(work: Assignment, keeper: Keeper, unsaved: dict[str, Any]) -> bool:
-    data = unsaved["state"].encode()
-    work.secrets.learn_state(state := json.loads(data))
+def _save_kept(work: Assignment, keeper: Keeper, dead: str, kept: unsaved.Unsaved) -> bool:
+    work.secrets.learn_state(state := json.loads(kept.data))
     try:
-        keeper.write((data, state))
+        if not kept.is_overtaken:
+            keeper.write((kept.data, state))
+            return True
     except PilotError as error:
         if error.code != "state_conflict":
             raise
-        blob = f"tofu/kept/{work.workspace.name}/{unsaved['job']}.tfstate"
-        work.context.stores.blobs.put(blob, data)
-        work.run.warn(
-            f"The state that {unsaved['job']} could not save no longer follows from the stored one, which stays. "
-            f"The operator finds it in cloud-pilot's blob store, as {blob}."
-        )
-        return False
-    return True
+    place = unsaved.set_aside(work, dead, kept.data)
+    work.run.warn(f"The state that {dead} could not save no longer follows from the stored one, which stays. {place}")
+    return False
 
 
 def _replay(work: Assignment, keeper: Keeper, steps: list[Step], found: Found) -> None:

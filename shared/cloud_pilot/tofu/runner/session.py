@@ -13,7 +13,7 @@ from cloud_pilot.tofu.model import HclError, Problem, State
 from cloud_pilot.tofu.proxy.permit import Permit, provider_settings
 from cloud_pilot.tofu.proxy.server import SigningProxy
 from cloud_pilot.tofu.runner.assignment import Assignment
-from cloud_pilot.tofu.runner.process import Ended, Event, follow
+from cloud_pilot.tofu.runner.process import Ended, Event, Inbox, follow
 from cloud_pilot.tofu.supply.layout import write_files
 from cloud_pilot.tofu.supply.pins import Pins
 from cloud_pilot.tofu.workspace import Revision
@@ -28,8 +28,23 @@ _VARIABLES = {
 _SAID = ("refresh_complete", "apply_start", "apply_progress", "apply_complete", "apply_errored", "change_summary")
 
 
+class _Checks:
+    """What the proxy asks before each write. The lease comes last, as the others may take long."""
+
+    def __init__(self, work: Assignment) -> None:
+        self._work = work
+        self.first: Callable[[], None] = lambda: None
+
+    def __call__(self) -> None:
+        self.first()
+        self._work.job.keep_alive()
+
+
 class Session:
-    def __init__(self, work: Assignment, folder: Path, readable: list[Path], proxy: SigningProxy) -> None:
+    def __init__(
+        self, work: Assignment, folder: Path, readable: list[Path], proxy: SigningProxy, checks: _Checks
+    ) -> None:
+        self._checks = checks
         self.folder = folder
         self.proxy = proxy
         self._work = work
@@ -37,10 +52,18 @@ class Session:
         self._env = {**proxy.prepare(folder), **_VARIABLES}
 
     def tofu(
-        self, *arguments: str, on_event: Callable[[Event], None] | None = None, tick: Callable[[], None] = lambda: None
+        self,
+        *arguments: str,
+        on_event: Callable[[Event], None] | None = None,
+        tick: Callable[[], None] = lambda: None,
+        before_write: Callable[[], None] = lambda: None,
     ) -> Ended:
-        """Runs it, whatever comes of it. Give `on_event` for a command that prints a stream of events."""
-        work = self._work
+        """Runs it, whatever comes of it. Give `on_event` for a command that prints a stream of events.
+
+        A write waits until `on_event` has had the events so far and `before_write` has returned.
+        """
+        work, inbox = self._work, Inbox()
+        self._checks.first = lambda: inbox.after_what_was_said(before_write)
 
         def told(event: Event) -> None:
             if event["type"] in _SAID:
@@ -50,7 +73,7 @@ class Session:
 
         command = [work.tools.tofu, *arguments]
         process = work.tools.confinement.start(command, self.folder, self._readable, self.proxy.port, self._env)
-        return follow(process, work.course, told if on_event else None, tick)
+        return follow(process, inbox, work.course, told if on_event else None, tick)
 
     def read(self, name: str) -> bytes:
         return read_back(self.folder, name) or b""
@@ -94,8 +117,9 @@ def session(
     permit = Permit(work.workspace.bindings, bool(writes_to), stored[1], writes_to)
     # The proxy cannot tell which provider a request is from, so it is told only of those that are there.
     extra = [each for each in config.providers if each.source.lower() in pins["providers"]]
+    checks = _Checks(work)
     with ExitStack() as stack:
-        proxy = stack.enter_context(SigningProxy(work.context.gate, work.run, permit, extra, work.job.keep_alive))
+        proxy = stack.enter_context(SigningProxy(work.context.gate, work.run, permit, extra, checks))
         folder = stack.enter_context(tools.confinement.new_folder())
         readable = tools.supply.lay_out(folder, revision.content, pins, work.run.deadline)
         own = {
@@ -104,7 +128,7 @@ def session(
             **({STATE_FILE: stored[0]} if stored[0] else {}),
         }
         write_files(folder, {**(more_files or {}), **own})
-        yield Session(work, folder, readable, proxy)
+        yield Session(work, folder, readable, proxy, checks)
 
 
 def _overrides(work: Assignment, revision: Revision, pins: Pins) -> dict[str, Any]:
