@@ -46,7 +46,8 @@ class Ordering:
             return self._carry_on(workspace, *adoption.plan(context, workspace, order, run))
         return self.start(workspace, replace(order, go_on=True, unattended="idempotencyKey" in run.tags))
 
-    def apply_saved(self, arguments: Tofu) -> Result:
+    def apply_saved(self, arguments: Tofu, *, ask: bool = False) -> Result:
+        """With `ask`, it waits for a person even where policy would not."""
         context, run = self._context, self._run
         change = context.ledger.get(arguments.plan, run.caller)
         if not change.id.startswith("plan_"):
@@ -62,7 +63,7 @@ class Ordering:
         if arguments.subcommand not in ("apply", plan.stack["kind"]):
             raise InputError(f"{change.id} is no {arguments.subcommand}. If it is the plan that you mean, use apply.")
         self.check_writable(workspace)
-        return self._carry_on(workspace, change, plan)
+        return self._carry_on(workspace, change, plan, ask=ask)
 
     def cancel(self, workspace: Workspace, job_id: str) -> Result:
         context, run = self._context, self._run
@@ -94,14 +95,16 @@ class Ordering:
                 code="read_only",
             )
 
-    def _carry_on(self, workspace: Workspace, change: Change, plan: Plan) -> Result:
+    def _carry_on(self, workspace: Workspace, change: Change, plan: Plan, *, ask: bool = False) -> Result:
         context, run = self._context, self._run
         order = Order("import" if plan.stack["kind"] == "import" else "apply", plan.stack["revision"], plan=change.id)
         check_recovered(context, workspace, order)
         policies = access.policies_of(context, workspace, run)
         if error := plans.staleness(plan, workspace) or plans.refusal(plans.needs_of(plan), policies):
             raise error
-        if change.state == "previewed" and plans.needs_approval(plan, policies):
+        if ask and change.state == "finished" and not change.approver:
+            raise InputError(f"{change.id} was already queued without an approval. Plan again, and ask with that plan.")
+        if change.state == "previewed" and (ask or plans.needs_approval(plan, policies)):
             plans.ask_for_approval(context, change, plan, run)
             return self._wait(change.id, seconds=0)
         if change.state == "awaiting":

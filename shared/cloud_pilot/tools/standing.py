@@ -68,11 +68,9 @@ def running(change_id: str) -> Result:
 
 def listed(change: Change) -> dict[str, Any]:
     facts = {"id": change.id, "state": change.state, "created": iso(change.created), "ticket": change.ticket}
-    return {
-        key: value
-        for key, value in {**facts, "workspace": change.workspace, "undoneBy": change.undone_by}.items()
-        if value
-    }
+    facts |= {"workspace": change.workspace, "undoneBy": change.undone_by, "approver": change.approver}
+    scope = {"calls": dict(change.gist.get("calls", ())), "accounts": list(change.accounts)}
+    return {key: value for key, value in {**facts, **scope}.items() if value}
 
 
 def _how_to_run(change: Change) -> str:

@@ -92,7 +92,10 @@ def _run(work: Assignment, keeper: Keeper, plan: Plan, saved: dict[str, Any]) ->
                 doubts.forget(work)
         except PilotError as problem:
             error = problem
-    return _report(work, keeper, journal, event, number, error)
+    result = _report(work, keeper, journal, event, number, error)
+    if error is None and (imported := plan.stack["plan"].get("import")):
+        result["plan"]["import"] = imported
+    return result
 
 
 def _may_have_missed(work: Assignment, tofu: Session, ended: Ended, journal: Journal, keeper: Keeper) -> bool:
