@@ -73,7 +73,9 @@ def shop(connect, home, aws, wire, audit, monkeypatch, stack, tmp_path_factory):
         plan = agent.tofu("plan", "shop", hcl=STACK)
         assert set(actions(plan)) == ADDRESSES
         started[0].wait()
-        _PLANNED.update(id=plan["id"], home=shutil.copytree(home, tmp_path_factory.mktemp("planned") / "home"))
+        _PLANNED.update(id=plan["id"], home=tmp_path_factory.mktemp("planned") / "home")
+        # By another process: closing SQLite's files here would drop the server's locks on them.
+        subprocess.run(["cp", "-R", home, _PLANNED["home"]], check=True)
     shop.start, shop.plan = start, _PLANNED["id"]
     return shop
 

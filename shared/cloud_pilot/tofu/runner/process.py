@@ -48,7 +48,8 @@ class Inbox(SimpleQueue[bytes | Callable[[], None] | None]):
 
         def in_turn() -> None:
             try:
-                done.set_result(work())
+                work()
+                done.set_result(None)
             except PilotError as error:
                 done.set_exception(error)
 
