@@ -5,14 +5,20 @@ The types are plain dataclasses so that a command with nothing to parse does not
 
 import dataclasses
 import json
+import math
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from cloud_pilot.errors import InputError
-from cloud_pilot.spelling import did_you_mean, fold, quoted
+from cloud_pilot.spelling import as_key, did_you_mean, fold, quoted
 
 T = TypeVar("T")
+
+MAX_DEPTH = 128
+_SHOWN = 400
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def parse(cls: type[T], data: Any) -> T:
@@ -23,14 +29,34 @@ def parse(cls: type[T], data: Any) -> T:
     from pydantic import ValidationError
 
     tidied = _tidy(cls, data, "")
+    for name, value in tidied.items():
+        _check_plain(value, camel(name), MAX_DEPTH)
     try:
         parsed: T = _validator(cls)(tidied)  # type: ignore[arg-type]
     except ValidationError as error:
         problem = error.errors(include_input=False, include_url=False)[0]
         where = "".join(f"[{part}]" if isinstance(part, int) else f".{camel(part)}" for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ").replace("tuple", "list").replace("dictionary", "object")
-        raise InputError(f"{where.lstrip('.')}: {message}{'.' * (message[-1] != '?')}".removeprefix(": ")) from None
+        text = f"{_brief(where.lstrip('.'))}: {_brief(message)}{'.' * (message[-1] != '?')}"
+        raise InputError(text.removeprefix(": ")) from None
     return parsed
+
+
+def from_json(text: str) -> Any:
+    """Raises a `ValueError` that says, in a caller's terms, what is wrong."""
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError:
+        raise
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    except ValueError:
+        raise ValueError("a number has too many digits") from None
+
+
+def _brief(text: str) -> str:
+    """Without the middle of a value that makes it long, so that the remedy at its end is kept."""
+    return text if len(text) <= 2 * _SHOWN else f"{text[:_SHOWN]}...{text[-_SHOWN:]}"
 
 
 def camel(name: str) -> str:
@@ -73,7 +99,9 @@ def _tidy(hint: Any, value: Any, where: str) -> Any:
     if origin is tuple and isinstance(value, list):
         return [_tidy(get_args(hint)[0], item, f"{where}[{index}]") for index, item in enumerate(value)]
     if origin is dict and isinstance(value, dict) and dataclasses.is_dataclass(kind := get_args(hint)[1]):
-        return {key: _tidy(kind, {} if item is None else item, f"{where}.{key}") for key, item in value.items()}
+        return {
+            key: _tidy(kind, {} if item is None else item, f"{where}.{as_key(str(key))}") for key, item in value.items()
+        }
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return _tidy_object(hint, value, where)
     return value
@@ -83,9 +111,23 @@ def _from_text(text: str, origin: Any, where: str) -> Any:
     if origin is tuple and not text.lstrip().startswith("["):
         return [item.strip() for item in text.split(",") if item.strip()]
     try:
-        return json.loads(text.strip() or "{}")
-    except (ValueError, RecursionError) as error:
+        return from_json(text.strip() or "{}")
+    except ValueError as error:
         raise InputError(f"{where} is not valid JSON: {error}.") from None
+
+
+def _check_plain(value: Any, where: str, levels: int) -> None:
+    """Refuses what Python can hold, but a store, a log or a reply cannot."""
+    if isinstance(value, str):
+        if not value.isascii() and _SURROGATE.search(value):
+            raise InputError(f"{where} holds half of a character (a lone surrogate). Give whole Unicode characters.")
+    elif isinstance(value, dict | list):
+        if not levels:
+            raise InputError(f"{where} is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+            _check_plain(item, where, levels - 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise InputError(f"{where} holds NaN or an infinite number. Give a finite number.")
 
 
 def _tidy_object(cls: type, value: Any, where: str) -> dict[str, Any]:
@@ -96,7 +138,7 @@ def _tidy_object(cls: type, value: Any, where: str) -> dict[str, Any]:
     for key, item in value.items():
         if (known := fields.get(fold(str(key)))) is None:
             hint = did_you_mean(str(key), _keys(cls)) or f" The keys are {', '.join(_keys(cls))}."
-            raise InputError(f"Unknown key {quoted(prefix + str(key))}.{hint}")
+            raise InputError(f"Unknown key {quoted(prefix + as_key(str(key)))}.{hint}")
         name, kind, is_words = known
         if is_words and isinstance(item, str):
             item = item.replace(",", " ").split()

@@ -1,5 +1,6 @@
 """Matches names as people type them, and suggests the right one for a wrong one."""
 
+import re
 from collections.abc import Iterable
 
 _SEPARATORS = str.maketrans("", "", "-_ ")
@@ -22,6 +23,12 @@ def did_you_mean(wrong: str, names: Iterable[str], count: int = 1) -> str:
     """A sentence to append to an error, with its leading space, or nothing if no name is close."""
     close = nearest(wrong, names, count)
     return f" Did you mean {' or '.join(close)}?" if close else ""
+
+
+def as_key(text: str) -> str:
+    """A key, fit to repeat. Without a space after its colon, YAML takes `token:VALUE` for one key."""
+    name = re.split("[:=]", text[:_LONGEST_NAME])[0]
+    return text if name == text else f"{text[: len(name) + 1]}..."
 
 
 def quoted(value: object) -> str:

@@ -8,19 +8,20 @@ from starlette.responses import Response
 from cloud_pilot.changes.listing import read_each
 from cloud_pilot.changes.model import Change
 from cloud_pilot.changes.views import iso
-from cloud_pilot.errors import InputError, OutcomeUnknownError, ScriptError
+from cloud_pilot.errors import InputError, OutcomeUnknownError, ScriptError, UnavailableError
 from cloud_pilot.tofu.jobs import LOG, is_lane
 from mcp_edge.console.view import Endpoint, View, Visit
 from mcp_edge.console.views.area import AREA, LIVE, SCRIPT
 
 _UNDER_WAY = ("queued", "approved", "running")
 _STEPS_SHOWN = 200
+_CURSOR = "console/jobs/cursor"
 _SLACK_SECONDS = 3_600
 
 
 def _list(visit: Visit) -> Response:
     cursor = visit.request.query_params.get("cursor", "")
-    page = visit.pilot.parts.ledger.listing.history(visit.sees, cursor=cursor)
+    page = visit.pilot.parts.ledger.listing.history(visit.sees, cursor=cursor and _opened(visit, cursor))
     is_live = not cursor and any(change.state in _UNDER_WAY for change in page.changes)
     # A plan that was applied is listed as the job that did it.
     jobs = {job.id: job for job in page.changes if not (job.ran_as and job.id.startswith("plan_"))}
@@ -29,13 +30,21 @@ def _list(visit: Visit) -> Response:
         "jobs.html",
         csp=LIVE,
         jobs=list(jobs.values()),
-        cursor=page.cursor,
+        cursor=page.cursor and visit.pilot.parts.ledger.cipher.seal(_CURSOR, page.cursor),
         states=dict(zip(jobs, states, strict=True)),
         names=visit.pilot.parts.people.names(job.owner for job in page.changes),
         is_first=not cursor,
         is_live=is_live,
         is_lane=is_lane,
     )
+
+
+def _opened(visit: Visit, cursor: str) -> str:
+    """It is encrypted, because it names the last change that was looked at, which may be hidden from this visitor."""
+    try:
+        return str(visit.pilot.parts.ledger.cipher.open(_CURSOR, cursor))
+    except UnavailableError:
+        raise InputError("This link to older jobs is damaged. Start again from Jobs.") from None
 
 
 def _one(visit: Visit) -> Response:

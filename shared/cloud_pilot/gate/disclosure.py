@@ -6,15 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
 from typing import Any
-from urllib.parse import quote
 
-from cloud_pilot import jsontext
+from cloud_pilot import echoes, jsontext
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.admission import Admitted
-from cloud_pilot.gate.masking import MASK, in_base64, mask, mask_text, rewrite_base64
+from cloud_pilot.gate.masking import MASK, mask, mask_text, rewrite_base64
 
-# Shorter values are emulators' dummies or ordinary words, and replacing those everywhere would corrupt answers.
-_SHORTEST_KEY = 16
 _SHORTEST_PARAMETER = 4
 _LONGEST_RECORDED = 4_096
 _BINARY = re.compile(r'(?<=\{"\$base64":")[\w+/=]++')
@@ -23,10 +20,9 @@ _BINARY = re.compile(r'(?<=\{"\$base64":")[\w+/=]++')
 def without_own_credentials(data: dict[str, Any], admitted: Admitted) -> tuple[dict[str, Any], int, bool]:
     """The data, its size as JSON, and whether anything had to be taken out."""
     text = jsontext.dumps(data)
-    remove = partial(_replace, secrets=admitted.adapter.own_secrets(admitted.call.actor), shortest=_SHORTEST_KEY)
-    clean = remove(text)
-    if jsontext.BASE64_KEY in clean:
-        clean = _BINARY.sub(lambda found: rewrite_base64(found[0], remove), clean)
+    remove = partial(echoes.without_credentials, credentials=own_credentials(admitted))
+    has_binary = jsontext.BASE64_KEY in text
+    clean = remove(_BINARY.sub(lambda found: rewrite_base64(found[0], remove), text) if has_binary else text)
     return (data, len(text), False) if clean == text else (json.loads(clean), len(clean), True)
 
 
@@ -51,23 +47,24 @@ def clean_error(error: PilotError, admitted: Admitted) -> None:
 
 def clean_message(error: PilotError, credentials: Iterable[str], secrets: Iterable[str]) -> None:
     """Clouds quote parameters, and on a bad signature the session token, in their errors."""
-    message = _replace(error.message, credentials, _SHORTEST_KEY)
-    error.message = mask_text(_replace(message, secrets, _SHORTEST_PARAMETER))
+    echoes.clean(error, credentials)
+    for secret in secrets:
+        for form in echoes.spellings(secret) if _SHORTEST_PARAMETER <= len(secret) <= len(error.message) else ():
+            error.message = error.message.replace(form, MASK)
+    error.message = mask_text(error.message)
     error.args = (error.message,)
 
 
 def holds_credentials(parts: Sequence[bytes], credentials: Iterable[str]) -> bool:
     """Whether one is in an answer that was not parsed: as it is, URL-encoded, escaped for JSON, or in base64."""
-    forms = (form for each in credentials for form in _spellings(each) if len(form) >= _SHORTEST_PARAMETER)
-    return any(form in part for form in forms for part in parts)
+    forms = (form for each in credentials for form in echoes.spellings(each) if len(form) >= _SHORTEST_PARAMETER)
+    return any(form.encode() in part for form in forms for part in parts)
 
 
 def own_credentials(admitted: Admitted) -> list[str]:
-    return [each for each in admitted.adapter.own_secrets(admitted.call.actor) if len(each) >= _SHORTEST_KEY]
-
-
-def _spellings(secret: str) -> set[bytes]:
-    return {each.encode() for each in (secret, quote(secret, safe=""), secret.replace("/", "\\/"), *in_base64(secret))}
+    return [
+        each for each in admitted.adapter.own_secrets(admitted.call.actor) if len(each) >= echoes.SHORTEST_CREDENTIAL
+    ]
 
 
 def recordable(value: Any) -> Any:
@@ -81,12 +78,3 @@ def recordable(value: Any) -> Any:
     if isinstance(value, bytes):
         return {"$bytes": len(value), "$sha256": sha256(value).hexdigest()}
     return value
-
-
-def _replace(text: str, secrets: Iterable[str], shortest: int) -> str:
-    for secret in secrets:
-        if shortest <= len(secret) <= len(text):
-            text = text.replace(secret, MASK)
-            if "%" in text:
-                text = text.replace(quote(secret, safe=""), MASK)
-    return text

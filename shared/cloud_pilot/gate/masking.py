@@ -10,7 +10,8 @@ from urllib.parse import quote, quote_plus
 
 from cloud_pilot.catalog.model import Shape, Shapes
 from cloud_pilot.catalog.secret_names import is_paging_name, is_secret_name
-from cloud_pilot.gate.secret_text import MASK, is_stand_in, knowledge, scrub
+from cloud_pilot.echoes import MASK, in_base64
+from cloud_pilot.gate.secret_text import is_stand_in, knowledge, scrub
 from cloud_pilot.jsontext import BASE64_KEY
 
 __all__ = ["MASK", "contains_mask", "in_base64", "mask", "mask_text", "rewrite_base64"]
@@ -66,11 +67,6 @@ def contains_mask(value: Any) -> bool:
             if any(form in text for form in _forms_of_mask()):
                 return True
     return False
-
-
-def in_base64(text: str) -> list[str]:
-    """Base64 has three spellings, by where the text starts. The groups at each end depend on its neighbours."""
-    return [base64.b64encode(b" " * offset + text.encode()).decode()[4:-4] for offset in range(3)]
 
 
 @cache

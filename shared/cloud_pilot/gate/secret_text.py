@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cloud_pilot.catalog.secret_names import is_secret_name
+from cloud_pilot.echoes import MASK
 from cloud_pilot.gate.secret_defaults import secret_defaults
-
-MASK = "[masked by cloud-pilot]"
 
 # `label = `, `"label": `, `\"label\":` inside a JSON string, `<label>`, or `--label` before the next argument.
 _LABEL = r"""

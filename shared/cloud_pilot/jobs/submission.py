@@ -1,13 +1,12 @@
 """The message that submits a job."""
 
-import json
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from cloud_pilot.config.model import Tool
 from cloud_pilot.config.rules import require
 from cloud_pilot.errors import InputError
-from cloud_pilot.parsing import parse
+from cloud_pilot.parsing import from_json, parse
 from cloud_pilot.tools.arguments import ARGUMENTS, MAX_TICKET_LENGTH
 
 MAX_KEY_LENGTH = 200
@@ -35,8 +34,8 @@ def read_submission(body: str) -> Submission:
     if len(body.encode(errors="replace")) > MAX_MESSAGE_BYTES:
         raise InputError("The message is over the queue's 1 MB. Put large content in S3, and refer to it.")
     try:
-        data = json.loads(body.removeprefix("\ufeff"))
-    except (ValueError, RecursionError) as error:
+        data = from_json(body.removeprefix("\ufeff"))
+    except ValueError as error:
         raise InputError(f"The message is not JSON: {error}. Send one object, as docs/queue.md shows.") from None
     submission = parse(Submission, data)
     try:

@@ -31,6 +31,7 @@ class Exchange:
     correlation: str = ""
     in_doubt: bool = False
     """Whether some attempt may have taken effect without saying so."""
+    was_sent: bool = False
 
 
 current: ContextVar[Exchange] = ContextVar("exchange")
@@ -63,6 +64,7 @@ def before_send(request: Any, **_: Any) -> None:
     # S3 sends a request on to the bucket's own region, which policy may not allow.
     if exchange.check_region and "s3_redirect" in context and (region := context.get("signing", {}).get("region")):
         exchange.check_region(region)
+    exchange.was_sent = True
 
 
 def needs_retry(**event: Any) -> float | None:

@@ -9,6 +9,7 @@ from cloud_pilot.errors import CloudError, ConfigError
 from cloud_pilot.providers.azure.clouds import cloud_of
 from cloud_pilot.providers.azure.links import Link
 from cloud_pilot.providers.contract import Account, Actor
+from cloud_pilot.providers.own_lists import every_item
 from cloud_pilot.providers.raw import RawReply
 from cloud_pilot.providers.rest.answers import decoded
 from cloud_pilot.providers.rest.request import Outgoing
@@ -63,13 +64,14 @@ class Directory:
         return self._listed(actor, path, {"api-version": _ROLES, "$filter": f"assignedTo('{principal}')"})
 
     def _listed(self, actor: Actor, path: str, query: Mapping[str, str]) -> Iterator[dict[str, Any]]:
-        page = self._get(actor, path, query)
-        yield from page.get("value") or ()
-        while page.get("nextLink"):
-            link = Link.parse(page["nextLink"])
+        def fetch(url: str) -> dict[str, Any]:
+            if not url:
+                return self._get(actor, path, query)
+            link = Link.parse(url)
             link.check_path(path)
-            page = self._get(actor, link.target, {})
-            yield from page.get("value") or ()
+            return self._get(actor, link.target, {})
+
+        return every_item(fetch, "value", "nextLink")
 
     def _get(self, actor: Actor, path: str, query: Mapping[str, str]) -> dict[str, Any]:
         return decoded(

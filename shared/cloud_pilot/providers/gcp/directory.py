@@ -8,6 +8,7 @@ from cloud_pilot.catalog.readers.gcp import knowledge
 from cloud_pilot.errors import CloudError
 from cloud_pilot.providers.contract import Actor
 from cloud_pilot.providers.gcp.projects import other_project
+from cloud_pilot.providers.own_lists import every_item
 from cloud_pilot.providers.rest.request import Outgoing
 
 _PROJECTS = "cloudresourcemanager.googleapis.com"
@@ -58,13 +59,10 @@ class Directory:
         return [project["projectId"] for project in found if project.get("state") == "ACTIVE"]
 
     def _listed(self, actor: Actor, host: str, path: str, key: str) -> Iterator[dict[str, Any]]:
-        query: list[tuple[str, str]] = []
-        while True:
-            page = self._ask(actor, Outgoing("GET", host, path, query))
-            yield from page.get(key, ())
-            if not page.get("nextPageToken"):
-                return
-            query = [("pageToken", page["nextPageToken"])]
+        def fetch(token: str) -> dict[str, Any]:
+            return self._ask(actor, Outgoing("GET", host, path, [("pageToken", token)] if token else []))
+
+        return every_item(fetch, key, "nextPageToken")
 
 
 def _explained(problem: str, error: CloudError) -> CloudError:
