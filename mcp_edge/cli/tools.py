@@ -1,5 +1,7 @@
 """search, query, execute and status: the tools, from a terminal."""
 
+import atexit
+import gc
 import signal
 import sys
 from argparse import Namespace
@@ -23,6 +25,8 @@ _MAX_FILE_BYTES = 32 * 2**20
 
 
 def search(options: Namespace) -> int:
+    # Collecting at exit would take a fifth of the command's time, and a search leaves nothing to write or close.
+    atexit.register(gc.freeze)
     if options.browse:
         return _browse(options.words, options)
     arguments = Search(" ".join(options.words), options.provider, options.service, options.operation, options.limit)
