@@ -53,7 +53,8 @@ def test_a_damaged_cache_is_replaced(cached, tmp_path):
     assert cached.read_bytes() != damaged
 
 
-def test_scripts_run_where_no_cache_can_be_written(tmp_path):
+def test_scripts_run_where_no_cache_can_be_written_and_the_compiler_runs_in_another_process(tmp_path, monkeypatch):
+    monkeypatch.setattr("wasmtime.Module.__init__", None)
     (tmp_path / "file").touch()
     assert works(tmp_path / "file")
 

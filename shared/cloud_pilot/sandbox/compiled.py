@@ -2,6 +2,9 @@
 
 import hashlib
 import logging
+import os
+import subprocess
+import sys
 import tempfile
 from importlib.metadata import version
 from pathlib import Path
@@ -86,12 +89,23 @@ def _machine_code(source: bytes, cache_dir: Path) -> bytes:
     path = _path(source, cache_dir)
     code = _read(path)
     if code is None:
-        code = bytes(wasmtime.Module(new_engine(), source).serialize())
+        code = _compile(source)
         try:
             _write(path, code)
         except OSError as error:
             logger.warning("The script engine is compiled at every start, as its cache cannot be written: %s", error)
     return code
+
+
+def _compile(source: bytes) -> bytes:
+    """In a child: the compiler leaves 40 MB behind, which a server would hold until it ends."""
+    # -P keeps the working directory, which may be anyone's repository, off the import path. Lambda's is not inherited.
+    paths = os.pathsep.join(str(package_folder(name).parent) for name in ("cloud_pilot", "wasmtime"))
+    command, env = [sys.executable, "-P", "-m", __name__], {**os.environ, "PYTHONPATH": paths}
+    try:
+        return subprocess.run(command, input=source, env=env, capture_output=True, check=True).stdout
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise UnavailableError(f"The script engine was not compiled: {error} Check the free memory.") from None
 
 
 def _read(path: Path) -> bytes | None:
@@ -114,3 +128,7 @@ def _write(path: Path, code: bytes) -> None:
         draft.touch(mode=0o600)
         draft.write_bytes(hashlib.sha256(code).digest() + code)
         draft.replace(path)
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(wasmtime.Module(new_engine(), sys.stdin.buffer.read()).serialize())
