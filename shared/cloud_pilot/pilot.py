@@ -29,6 +29,7 @@ from cloud_pilot.tools.task import Task, Tasks
 from cloud_pilot.toolsets import set_of
 
 if TYPE_CHECKING:
+    from cloud_pilot.catalog.file import Catalog
     from cloud_pilot.changes.job import Job
     from cloud_pilot.changes.model import Change
 
@@ -48,7 +49,10 @@ class Pilot:
         self.wiring = settings.wiring
         self._forwards = bool(settings.wiring) and not is_back_end
         self.parts = Parts(settings, self._start_approved, trusts_clock=not self._forwards)
-        self._searching = Searching(self._find, self.config.providers, self.parts.audit, self.config.persona)
+        self._searching = Searching(
+            self._find, self.config.providers, self.parts.audit, self.config.persona, has_tofu=self.config.tofu.enabled
+        )
+        self._clouds = () if self._forwards else tuple(dict.fromkeys(each.type for each in self.config.providers))
         self._tasks = Tasks()
         self._seeing_through: set[threading.Thread] = set()
 
@@ -131,17 +135,15 @@ class Pilot:
 
         With a deadline, the catalog that calls wait for is waited for.
         """
-        library, accounts = self.parts.library, () if self._forwards else self.config.providers
-        for provider in dict.fromkeys(account.type for account in accounts):
+        library = self.parts.library
+        for provider in self._clouds:
             if self.wiring and provider not in INSTALLED:
                 # Only some instances have its edition, so its policy holds up its own calls alone.
                 continue
             if deadline and provider == library.awaited and provider not in library.on_demand:
                 library.get(provider, deadline, progress)
             if catalog := library.at_hand(provider):
-                for account in accounts:
-                    if account.type == provider:
-                        policy_of(account, catalog)
+                catalog.remember(self._load_policies, catalog)
 
     def close(self) -> None:
         """Lets running work finish, then seals the audit log, unless a deployment's schedule does that."""
@@ -150,6 +152,11 @@ class Pilot:
         self._tasks.wait_until_idle()
         if not self.wiring:
             self.parts.audit.close()
+
+    def _load_policies(self, catalog: Catalog) -> None:
+        for account in self.config.providers:
+            if account.type == catalog.provider:
+                policy_of(account, catalog)
 
     def _job(self, run: Run) -> Job:
         from cloud_pilot.changes.job import Job
