@@ -139,6 +139,7 @@ def build_parser() -> ArgumentParser:
         "subcommand", type=str.lower, choices=get_args(Subcommand), metavar="SUBCOMMAND", help="%(choices)s"
     )
     tofu.add_argument("name", nargs="?", default="", metavar="WORKSPACE", help="for registry: what to look up")
+    tofu.add_argument("--ask-approval", action="store_true", help="with --plan: wait for a person in any case")
     tofu.add_argument("--workspace", default="", help=SUPPRESS)
     for option, value, text in _TOFU_LISTS:
         tofu.add_argument(f"--{option}", metavar=value, action="append", default=[], help=f"{text} (repeatable)")

@@ -87,6 +87,7 @@ def _arguments(options: Namespace) -> dict[str, Any]:
     variables = parse(Tofu, {"subcommand": "write", "variables": text_of(options.variables)}).variables
     return {
         **given,
+        "askApproval": options.ask_approval,
         "files": {**files, **dict.fromkeys(options.delete)},
         "variables": {**variables, **_pairs(options.var, "--var")},
         "accounts": _pairs(options.alias, "--alias"),

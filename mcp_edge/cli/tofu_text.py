@@ -64,6 +64,7 @@ def _drift(result: Result) -> None:
 
 BODIES: dict[str, Callable[[Result], None]] = {
     "write": lambda result: say(f"{result['result']['name']} is at revision {result['result']['revision']}."),
+    "delete": lambda result: say(result["result"]),
     "read": _files,
     "state": _state,
     "drift": _drift,

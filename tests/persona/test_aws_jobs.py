@@ -210,7 +210,7 @@ def test_exactly_the_previewed_volumes_go_and_only_after_their_snapshots(connect
     for given in ({}, {"minAgeDays": "30 days"}):
         assert ok(agent.execute(**run(**given), dryRun=True))["chosen"] == 0
     preview = agent.settled(agent.execute(**run(minAgeDays=0), dryRun=True))
-    assert agent.whole(preview)["result"]["chosen"] == count
+    assert preview["result"]["chosen"] == count
     late = volume(ec2)
     wire.intercept = lambda sent: (
         (sent.action, sent.form.get("VolumeId")) == ("CreateSnapshot", unlucky) and xml_error("IncorrectState", 400)
@@ -228,7 +228,9 @@ def test_last_nights_change_is_found_and_undone(connect, aws):
     agent = connect(mode="full")
     through_the_gate(agent, **make_queue("mistake"))
     recent, prepare, run, *_ = calls(agent, "rollback")
-    preview = prepare({"change id": ok(recent())["recentWork"][0]["id"]})
+    (last,) = ok(recent())["recentWork"]
+    assert last["calls"] == {"sqs:CreateQueue": 1}
+    preview = prepare({"change id": last["id"]})
     assert aws("sqs").list_queues()["QueueUrls"]
     assert run({"preview id": preview["id"]})["status"] == "ok"
     assert "QueueUrls" not in aws("sqs").list_queues()

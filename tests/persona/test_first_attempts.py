@@ -64,3 +64,10 @@ def test_a_large_change_starts_with_its_result_and_its_pages_join_to_the_whole()
         for page in rest:
             whole, cut_at = join(whole, page.value, cut_at), page.cut_at
         assert (whole, cut_at) == (body, None)
+
+
+def test_workflows_that_need_tofu_are_offered_only_where_it_is_on(connect):
+    for enabled in (False, True):
+        agent = connect(config={"tofu": {"enabled": enabled}})
+        for query in ("guide:", "report drift"):
+            assert ("guide:drift" in str(agent.search(query=query).get("guides"))) == enabled

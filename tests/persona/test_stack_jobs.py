@@ -6,7 +6,7 @@ import pytest
 
 from cloud_pilot.config.load import load
 from cloud_pilot.pilot import Pilot
-from tests.harness.agent import ok
+from tests.harness.agent import ok, refused
 from tests.persona.following import calls, scripts
 from tests.tofu.tool.conftest import runners, start  # noqa: F401
 
@@ -47,10 +47,11 @@ def test_a_stack_is_promoted_checked_for_drift_and_rolled_back(start):  # noqa: 
     workspaces, drift = calls(agent, "drift")
     assert len(ok(workspaces())) == 2
     assert ok(drift({"workspace": "shop-prod"}))["drifted"] == 0
+    assert {each["name"]: each.get("drifted") for each in ok(workspaces())} == {"shop-prod": 0, "shop-staging": None}
 
 
 def test_a_vpc_is_adopted_unchanged_and_the_auditor_sees_who_approved(start, aws, cli):  # noqa: F811
-    agent, ec2 = start(mode="read-write", approval="all"), aws("ec2")
+    agent, ec2 = start(mode="read-write"), aws("ec2")
     vpc = ec2.create_vpc(CidrBlock="10.9.0.0/16")["Vpc"]["VpcId"]
     ec2.create_tags(Resources=[vpc], Tags=[{"Key": "Name", "Value": 'by "hand" ${var.x} %{if}'}])
     ec2.create_subnet(VpcId=vpc, CidrBlock="10.9.1.0/24")
@@ -67,6 +68,7 @@ def test_a_vpc_is_adopted_unchanged_and_the_auditor_sees_who_approved(start, aws
     asked = apply({"plan id": planned["id"]})
     assert asked["status"] == "needs_approval"
     Pilot(load()).parts.approval.approve(asked["id"], "local:ana")
-    ok(agent.settled(agent.status(id=asked["id"], wait=20)))
+    assert agent.settled(agent.status(id=asked["id"], wait=20))["plan"]["import"] == 1
+    assert refused(agent.tofu("apply", "network", askApproval=True)) == "invalid_input"
     assert "local:ana" in json.dumps(ok(history()))
     assert "local:ana" in cli("audit", "--ticket", "OPS-7", "--json").stdout

@@ -5,7 +5,7 @@ from dataclasses import fields
 from cloud_pilot.errors import InputError
 from cloud_pilot.tools.arguments import Tofu
 
-_ALWAYS = ("subcommand", "workspace", "account", "region", "ticket", "wait")
+_ALWAYS = ("subcommand", "workspace", "account", "region", "ticket", "wait", "ask_approval")
 _EDITS = ("hcl", "filename", "files", "variables", "providers", "accounts")
 _TAKEN = {
     "registry": ("resource",),
@@ -34,6 +34,8 @@ _INSTEAD = {
 
 def check_arguments(arguments: Tofu) -> None:
     subcommand = arguments.subcommand
+    if arguments.ask_approval and (not arguments.plan or subcommand == "show"):
+        raise InputError("askApproval goes with apply and a plan's id. Call plan first.")
     taken = _TAKEN.get(subcommand, ())
     given = [each.name for each in fields(arguments) if each.name not in _ALWAYS and getattr(arguments, each.name)]
     for name in given:

@@ -64,7 +64,7 @@ class TofuTool:
         if arguments.plan:
             if subcommand == "show":
                 return standing(context.ledger, arguments.plan, run.caller, 0)
-            return ordering.apply_saved(arguments)
+            return ordering.apply_saved(arguments, ask=arguments.ask_approval)
         workspace = self._workspace(arguments, run)
         if view := _VIEWS.get(subcommand):
             return {"status": "ok", "result": view(context, workspace, arguments, run)}

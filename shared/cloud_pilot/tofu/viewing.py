@@ -17,13 +17,25 @@ from cloud_pilot.tofu.stored_state import read_state, secrets_of
 from cloud_pilot.tofu.supply.pins import pinned
 from cloud_pilot.tofu.unfinished import needs_recovery
 from cloud_pilot.tofu.workspace import Workspace
+from cloud_pilot.tofu.workspaces import DRIFT_FAILURE, LAST_DRIFT
 from cloud_pilot.tools.arguments import Tofu
 
 _HISTORY_SHOWN = 200
 
 
 def workspaces(context: Context, run: Run) -> list[dict[str, Any]]:
-    return [describe(context, each) for each in context.workspaces.all() if access.may_see(context, each, run)]
+    mine = (each for each in context.workspaces.all() if access.may_see(context, each, run))
+    return [describe(context, each) | _last_drift(context, each) for each in mine]
+
+
+def _last_drift(context: Context, workspace: Workspace) -> dict[str, Any]:
+    """What the latest check found, unless an apply has come since. One that failed is not clean."""
+    if not workspace.drift_checked:
+        return {}
+    good, failed = (context.workspaces.noted(workspace.name, key) for key in (LAST_DRIFT, DRIFT_FAILURE))
+    if failed and (not good or failed["time"] > good["time"]):
+        return {"driftCheckFailed": failed["error"]["code"]}
+    return {"drifted": len(good["findings"])} if good and good["stateVersion"] == workspace.state_version else {}
 
 
 def describe(context: Context, workspace: Workspace) -> dict[str, Any]:

@@ -90,6 +90,7 @@ class Tofu:
     region: str = ""
     ticket: str = ""
     wait: float | None = None
+    ask_approval: bool = False
 
     @property
     def has_edits(self) -> bool:
