@@ -22,6 +22,13 @@ class Connection:
             raise RuntimeError(reply["content"][0]["text"])
         return reply.get("structuredContent")
 
+    def settled(self, tool: str, **arguments: Any) -> Any:
+        """The answer of a call that may go on as a job."""
+        result = self.call(tool, **arguments)
+        while result["status"] == "running":
+            result = self.call("status", id=result["id"], wait=20)
+        return result
+
 
 def _message(method: str, params: dict[str, Any], number: int) -> bytes:
     return json.dumps({"jsonrpc": "2.0", "id": number, "method": method, "params": params}).encode()
@@ -31,7 +38,7 @@ class Stdio(Connection):
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin
         assert process.stdout
-        self._pid, self._to, self._from = process.pid, process.stdin, process.stdout
+        self.pid, self._to, self._from = process.pid, process.stdin, process.stdout
         self._sent = 0
         hello = {"protocolVersion": REVISION, "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
         self.instructions = self.request("initialize", hello).get("instructions", "")
@@ -46,10 +53,10 @@ class Stdio(Connection):
         return reply["result"]
 
     def resident_mb(self) -> float:
-        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self._pid)])) / 1024
+        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(self.pid)])) / 1024
 
     def peak_mb(self) -> float:
-        return int(Path(f"/proc/{self._pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+        return int(Path(f"/proc/{self.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 class Http(Connection):

@@ -156,8 +156,10 @@ class ScriptSdk:
         except PilotError as error:
             fail(each, error)
             return {"results": results, "failed": failed}
+        # A failure of a whole account is not one of the default region.
+        whole = each if each.regions is None else replace(each, region=None)
         for name, problem in unlisted:
-            fail(replace(each, account=name), problem)
+            fail(replace(whole, account=name), problem)
         self._spend(len(names) - 1)
         held = [0]
         spreads = [
@@ -168,7 +170,7 @@ class ScriptSdk:
             try:
                 calls = spread.result()
             except PilotError as error:
-                fail(in_account, error)
+                fail(replace(whole, account=in_account.account), error)
                 continue
             for request, call in calls:
                 try:
