@@ -1,5 +1,6 @@
 """Many accounts, each behind a role of its own."""
 
+import json
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -20,17 +21,17 @@ def _entries(count: int) -> list[dict[str, Any]]:
     ]
 
 
-def _check(server: Stdio, first: Any, count: int, regions: list[str]) -> int:
+def _check(server: Stdio, first: Any, count: int, regions: list[str] | str) -> int:
     """Each answer is that of its own account and region, and each failure is listed. Gives their number."""
     parts = [page["result"] for page in pages(server, first)]
     answers, failures = {}, set[tuple[str, str | None]]()
     for n in range(count):
         name, account = f"team-{n}", FIRST_ACCOUNT + n
-        if refuses_role(account):
-            failures.add((name, None if len(regions) > 1 else regions[0]))
+        if refuses_role(account) and regions == "*":
+            failures.add((name, None))
             continue
-        for region in regions:
-            if refuses_region(account, region):
+        for region in REGIONS if regions == "*" else regions:
+            if refuses_role(account) or refuses_region(account, region):
                 failures.add((name, region))
             else:
                 answers[name, region] = [str(account), f"vpc-{region}"]
@@ -40,13 +41,15 @@ def _check(server: Stdio, first: Any, count: int, regions: list[str]) -> int:
 
 
 def wide_fan_out(rig: Rig) -> Iterator[Figure]:
-    with apart(rig, delay=0.1, providers=_entries(70)) as own, own.ours() as server:
-        for label in ("a new server", "again"):
-            started, before = time.perf_counter(), cpu_seconds(server.pid)
-            first = server.settled("query", code=_EVERYWHERE % '"*"')
-            seconds, cpu = time.perf_counter() - started, cpu_seconds(server.pid) - before
-            detail = f"{cpu:.1f} s of CPU; all {_check(server, first, 70, REGIONS)} failures listed"
-            yield Figure(f"70 accounts x 17 regions at 100 ms, {label}", seconds, "s", detail, at_most=4)
+    """Each is the first call to a new server, which has yet to assume any role."""
+    with apart(rig, delay=0.1, providers=_entries(70)) as own:
+        for label, regions in (("found", "*"), ("named", REGIONS)):
+            with own.ours() as server:
+                started, before = time.perf_counter(), cpu_seconds(server.pid)
+                first = server.settled("query", code=_EVERYWHERE % json.dumps(regions))
+                seconds, cpu = time.perf_counter() - started, cpu_seconds(server.pid) - before
+                detail = f"{cpu:.1f} s of CPU; all {_check(server, first, 70, regions)} failures listed"
+            yield Figure(f"70 accounts x 17 regions ({label}) at 100 ms", seconds, "s", detail, at_most=4)
 
 
 def many_accounts(rig: Rig) -> Iterator[Figure]:

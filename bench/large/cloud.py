@@ -86,6 +86,8 @@ def _logs(action: str, params: dict[str, Any]) -> Reply:
             _groups[name] = {"logGroupName": name, "creationTime": 1, "storedBytes": 0}
         case _ if name not in _groups:
             return 400, json.dumps({"__type": "ResourceNotFoundException", "message": "There is no such group."})
+        case "DescribeLogStreams":
+            answer["logStreams"] = []
         case "DeleteLogGroup":
             del _groups[name]
         case "PutRetentionPolicy":

@@ -47,10 +47,11 @@ class Costs:
         taken, by_size = read() - before, self.seconds.setdefault(step, {})
         by_size[size] = min(taken, by_size.get(size, taken))
 
-    def figures(self, what: str) -> Iterator[Figure]:
+    def figures(self, what: str, *, each: bool = True) -> Iterator[Figure]:
+        """The largest size against the next, for `each` item or else as a whole."""
         for step, by_size in self.seconds.items():
             (small, little), (large, much) = sorted(by_size.items())[-2:]
-            growth, detail = much / large / (little / small), f"{much:.3f} s of CPU in all"
+            growth, detail = much / little * (small / large if each else 1), f"{much:.3f} s of CPU in all"
             yield Figure(f"{large:,} {what}: {step}", growth, f"x {small:,}'s", detail, at_most=LINEAR)
 
 

@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -46,6 +47,20 @@ class _Write:
         return self is not other and self.entry.account == other.entry.account and set() < other.names <= self.words
 
 
+class _Index:
+    """Finds the writes that may have all their keys among some, without going through the others."""
+
+    def __init__(self) -> None:
+        self._filed: dict[str, list[_Write]] = defaultdict(list)
+
+    def add(self, write: _Write, keys: Iterable[str]) -> None:
+        self._filed[min(keys, key=lambda key: len(self._filed[key]), default="")].append(write)
+
+    def among(self, keys: Iterable[str]) -> list[_Write]:
+        found = (write for key in {"", *keys} for write in self._filed.get(key, ()))
+        return sorted(found, key=lambda write: write.entry.number)
+
+
 class Aftermath:
     def __init__(self, gate: Gate, run: Run, amend: Callable[[int, Reversal, list[str]], None]) -> None:
         """`amend` stores a write's new reversal, with the secrets that were read for it."""
@@ -53,19 +68,26 @@ class Aftermath:
         self._run = run
         self._amend = amend
         self._lock = threading.Lock()
-        self._writes: list[_Write] = []
+        self._followed = _Index()
+        self._by_poll = _Index()
+        self._unfinished_by_word: dict[str, list[_Write]] = defaultdict(list)
 
     def add(self, entry: Entry, admitted: Admitted, reversal: Reversal, wait: Mapping[str, Any] | None) -> None:
         values = [each for each in leaves(plain(admitted.call.params)) if isinstance(each, str)]
         write = _Write(entry, reversal, [each for each in values if len(each) <= _LONGEST_NAME], wait)
         with self._lock:
+            if wait:
+                self._by_poll.add(write, map(str, wait["params"].values()))
+                for word in write.words:
+                    self._unfinished_by_word[word].append(write)
             self._renew_around(write)
-            if wait or write.names:
-                self._writes.append(write)
+            if write.names:
+                self._followed.add(write, write.names)
 
     def ended(self, poll: Admitted, failure: CloudError | None) -> None:
         with self._lock:
-            for write in [each for each in self._writes if self._is_polled(each, poll)]:
+            candidates = self._by_poll.among(map(str, poll.call.params.values()))
+            for write in [each for each in candidates if self._is_polled(each, poll)]:
                 write.wait, view = None, write.entry.view
                 del view["stillRunning"]
                 if failure:
@@ -74,10 +96,9 @@ class Aftermath:
                 self._renew_around(write)
 
     def _renew_around(self, write: _Write) -> None:
-        for other in filter(write.concerns, self._writes):
-            coming = [
-                value for each in (*self._writes, write) if each.wait and each.concerns(other) for value in each.values
-            ]
+        for other in filter(write.concerns, self._followed.among(write.words)):
+            naming = min((self._unfinished_by_word[name] for name in other.names), key=len)
+            coming = [value for each in naming if each.wait and each.concerns(other) for value in each.values]
             self._renew(other, partial(following.touched, coming=list(dict.fromkeys(coming))))
 
     def _renew(self, write: _Write, renewed: Callable[..., Reversal]) -> None:

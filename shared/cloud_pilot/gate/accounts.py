@@ -31,6 +31,10 @@ def actor_of(run: Run, account: Account, *, writes: bool = False) -> Actor:
 class Accounts:
     def __init__(self, config: Config) -> None:
         self.configured = [Account(entry, entry.account_id) for entry in config.providers]
+        self._entries: dict[str, list[Account]] = {}
+        for each in self.configured:
+            for name in {each.name.lower(), each.id} - {""}:
+                self._entries.setdefault(name, []).append(each)
         self._sources = Sources(config.auth)
         self._adapters: dict[str, Adapter] = {}
         self._adapter_lock = threading.Lock()
@@ -48,6 +52,9 @@ class Accounts:
 
     def find(self, provider: str | None, name: str | None, run: Run) -> Account:
         """By name or id, among those that the caller's role has. With no name, the first that can be reached."""
+        for entry in self._entries.get(name.lower(), ()) if name else self.configured:
+            if provider in (None, entry.config.type) and has_account(run.role, entry.name, entry.id):
+                return entry
         candidates = [each for each in self.configured if provider in (None, each.config.type)]
         if not self.configured:
             raise NotFoundError("This server has no cloud account. Ask the operator for one.", code="unknown_account")

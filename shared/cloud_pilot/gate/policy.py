@@ -122,6 +122,13 @@ class Policy:
         raise ConfigError(f"blockedActions of account {self.account.label}: {rule!r} matches no operation.{hint}")
 
 
+def rules_of(account: AccountConfig) -> tuple[object, ...]:
+    """Equal for accounts whose policies give the same verdicts."""
+    a = account
+    lists = a.allowed_services, a.blocked_actions, a.blocked_new_actions, a.allowed_regions
+    return a.type, a.mode, a.approval, a.dry_run_policy, a.allow_secrets, *lists
+
+
 def policy_of(account: AccountConfig, catalog: Catalog) -> Policy:
     policy: Policy = catalog.remember(Policy, account, catalog)
     return policy

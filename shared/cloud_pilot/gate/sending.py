@@ -73,7 +73,7 @@ def _shortfalls(joined: Joined, admitted: Admitted, run: Run) -> dict[str, Any]:
     elif joined.rest:
         metadata["nextParams"] = joined.rest
         rest = jsontext.dumps(joined.rest)
-        how = rest if len(rest) < 200 else f"{' and '.join(joined.rest)} from this answer (metadata.nextParams)"
+        how = rest if len(rest) < 200 else "this answer's nextParams (in a script, metadata.nextParams)"
         advice = f"For the rest, add {how} to its params. Cause: {joined.why}"
     elif flags := [name for name in call.operation.leftovers if joined.data.get(name)]:
         advice = f"Its answer has {' and '.join(flags)} set. search shows the parameters that ask for the rest."

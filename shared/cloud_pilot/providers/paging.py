@@ -67,7 +67,7 @@ def join(
         if pages >= MAX_PAGES or size > MAX_BYTES:
             why = f"it passed the limit of {MAX_PAGES} pages or {MAX_BYTES >> 20} MB"
         elif deadline.remaining() < min(_SECONDS_TO_FINISH, deadline.seconds / 4) + took:
-            why = "time ran out"
+            why = "time ran out (the operator can raise sandbox.timeoutMs)"
         else:
             started = time.monotonic()
             try:

@@ -56,10 +56,14 @@ class Execution:
             answer = self._gate.call(program.request, run)
         except PilotError as error:
             return failure(error)
+        result: Result = {"status": "ok", "result": answer.data}
+        if rest := answer.metadata.get("nextParams"):
+            # select may have dropped the token, and a warning has no room for a long one.
+            result["nextParams"] = rest
         if (wait := answer.metadata.get("wait")) and not answer.preview:
             advice = "The cloud is still at work, and may yet fail. For the outcome, pass wait to sdk.wait in a query."
-            return {"status": "ok", "result": answer.data, "wait": wait, "next": advice}
-        return {"status": "ok", "result": answer.data}
+            result.update(wait=wait, next=advice)
+        return result
 
     def _script(self, program: Program, run: Run, replay: Replay | None) -> Result:
         select = selector(program.select or "@")

@@ -13,7 +13,7 @@ from cloud_pilot.catalog.search.ranking import WEAK, scored_ids
 from cloud_pilot.config.model import AccountConfig
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import InputError, NotFoundError
-from cloud_pilot.gate.policy import policy_of
+from cloud_pilot.gate.policy import policy_of, rules_of
 from cloud_pilot.spelling import fold
 from cloud_pilot.tools.arguments import MAX_HITS, MAX_QUERY_LENGTH, Search
 from cloud_pilot.tools.envelope import Result
@@ -21,6 +21,7 @@ from cloud_pilot.tools.envelope import Result
 DEFAULT_HITS = 6
 _NAMED_CLOUD = 1.0
 _NEARLY_AS_GOOD = 0.45
+_ACCOUNTS_NAMED = 10
 _GUESSES = "Nothing matches well, so these are guesses. Try a verb, a product and a kind of resource."
 _ONLY_ENGLISH = "Search reads only English, and left out the letters of other languages. Say the task in English."
 _HELP = re.compile(r"(?:(?:hcloud|aliyun|aws) +)?(?:(?P<service>[^ ]+) +)?(?:(?P<operation>[^ ]+) +)?--help")
@@ -44,6 +45,10 @@ class _Search:
     def __init__(self, library: Library, accounts: Sequence[AccountConfig]) -> None:
         self._library = library
         self._accounts = accounts
+        # Hundreds of accounts share a few sets of rules, and one of each can answer for the rest.
+        self._alike: dict[object, list[AccountConfig]] = {}
+        for account in accounts:
+            self._alike.setdefault(rules_of(account), []).append(account)
 
     def answer(self, arguments: Search, deadline: Deadline, progress: Progress | None) -> Result:
         if len(arguments.query) > MAX_QUERY_LENGTH:
@@ -130,14 +135,18 @@ class _Search:
 
     def _verdict(self, catalog: Catalog, entry: Entry) -> dict[str, Any]:
         """For the first account that allows it. `allowedIn` names the accounts when they differ."""
-        policies = [policy_of(account, catalog) for account in self._accounts if account.type == catalog.provider]
+        groups = {policy_of(each[0], catalog): each for each in self._alike.values() if each[0].type == catalog.provider}
+        policies = list(groups)
         refusals = [policy.refusal(entry.service, entry.name, entry.access) for policy in policies]
         allowing = [policy for policy, refusal in zip(policies, refusals, strict=True) if refusal is None]
         if not allowing:
             return {"allowed": False, "why": refusals[0].code if refusals and refusals[0] else "no_account"}
         verdict: dict[str, Any] = {"allowed": True}
         if len(allowing) < len(policies):
-            verdict["allowedIn"] = [policy.account.label for policy in allowing]
+            accounts = [account for policy in allowing for account in groups[policy]]
+            verdict["allowedIn"] = [account.label for account in accounts[:_ACCOUNTS_NAMED]]
+            if len(accounts) > _ACCOUNTS_NAMED:
+                verdict["allowedIn"].append(f"{len(accounts) - _ACCOUNTS_NAMED} more (status gives each one's rules)")
         if allowing[0].needs_approval(entry.access):
             verdict["needs"] = "approval"
         elif allowing[0].needs_dry_run(entry.access):

@@ -1,7 +1,8 @@
 """Limits how much of one script's work runs at once, on threads that all scripts share."""
 
+import heapq
+import itertools
 import threading
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, TypeVar
@@ -14,13 +15,15 @@ class Lanes:
         self._threads = threads
         self._width = width
         self._busy = 0
-        self._queue: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+        self._queue: list[tuple[tuple[int, ...], int, Future[Any], Callable[[], Any]]] = []
+        self._arrivals = itertools.count()
         self._changed = threading.Condition()
 
-    def submit(self, work: Callable[[], T]) -> Future[T]:
+    def submit(self, work: Callable[[], T], *place: int) -> Future[T]:
+        """Work that has to wait starts in the order of `place`, and then of arrival."""
         future: Future[T] = Future()
         with self._changed:
-            self._queue.append((future, work))
+            heapq.heappush(self._queue, (place, next(self._arrivals), future, work))
             if self._busy == self._width:
                 return future
             self._busy += 1
@@ -38,7 +41,7 @@ class Lanes:
                     self._busy -= 1
                     self._changed.notify_all()
                     return
-                future, work = self._queue.popleft()
+                _, _, future, work = heapq.heappop(self._queue)
             if not future.set_running_or_notify_cancel():
                 continue
             try:

@@ -60,25 +60,26 @@ class ScriptSdk:
 
     def __call__(self, method: str, argument: Any) -> Future[Any]:
         self._spend(1)
-        turn = self._turn(method, argument) if self._run.safeguard else ALONE
+        order = next(self._orders)
+        turn = self._turn(order, method, argument) if self._run.safeguard else ALONE
         if method == "wait":
             return self._waits.submit(partial(self._settle, Wait, argument, partial(self._wait, turn)))
         if method == "each":
-            future = self._waits.submit(partial(self._each, argument, turn))
+            future = self._waits.submit(partial(self._each, argument, turn, order))
         else:
-            future = self._calls.submit(partial(self._settle, Request, argument, partial(self._call, turn)))
+            future = self._calls.submit(partial(self._settle, Request, argument, partial(self._call, turn)), order)
         if turn is not ALONE:
             self._unfinished[turn.order] = future
             future.add_done_callback(lambda _: self._unfinished.pop(turn.order))
         return future
 
-    def _turn(self, method: str, argument: Any) -> Turn:
+    def _turn(self, order: int, method: str, argument: Any) -> Turn:
         """Counted on the script's own thread, since the threads that make the calls start in any order."""
         self._seen[key := digest([method, argument])] += 1
-        order = next(self._orders)
 
         def await_earlier() -> None:
-            earlier = [future for place, future in self._unfinished.copy().items() if place < order]
+            unfinished = self._unfinished.copy()
+            earlier = [unfinished[place] for place in itertools.takewhile(order.__gt__, unfinished)]
             futures.wait(earlier, min(self._run.deadline.remaining(), _SECONDS_FOR_EARLIER))
 
         return Turn(order, self._seen[key] - 1, await_earlier)
@@ -138,7 +139,7 @@ class ScriptSdk:
             **(answer.preview or {}),
         }
 
-    def _each(self, argument: Any, turn: Turn) -> dict[str, Any]:
+    def _each(self, argument: Any, turn: Turn, order: int) -> dict[str, Any]:
         results: list[dict[str, Any]] = []
         failed: list[dict[str, Any]] = []
 
@@ -163,7 +164,7 @@ class ScriptSdk:
         self._spend(len(names) - 1)
         held = [0]
         spreads = [
-            (request, self._calls.submit(partial(self._spread, request, each.regions, turn, held)))
+            (request, self._calls.submit(partial(self._spread, request, each.regions, turn, order, held), order))
             for request in (replace(each, account=name) for name in names)
         ]
         for in_account, spread in spreads:
@@ -197,12 +198,16 @@ class ScriptSdk:
         return answer
 
     def _spread(
-        self, request: Request, regions: tuple[str, ...] | None, turn: Turn, held: list[int]
+        self, request: Request, regions: tuple[str, ...] | None, turn: Turn, order: int, held: list[int]
     ) -> list[tuple[Request, Future[Answer]]]:
         names = targets.region_names(self._gate, request, regions, self._run)
         self._spend(len(names) - 1)
         requests = [replace(request, region=name) for name in names]
-        return [(each, self._calls.submit(partial(self._hold, turn, each, held))) for each in requests]
+        # Every account's first region goes first. Otherwise the lanes would fill with calls that await one sign-in.
+        return [
+            (each, self._calls.submit(partial(self._hold, turn, each, held), order, rank))
+            for rank, each in enumerate(requests)
+        ]
 
     def _note(self, request: Request | None, error: PilotError, *, unrecorded: bool) -> None:
         """The caller hears of each failure even if the script ignores it. `unrecorded` ones never reached the gate."""

@@ -10,7 +10,8 @@ from botocore.session import Session
 
 from cloud_pilot.errors import ConfigError, InputError
 from cloud_pilot.providers.aws import exchange, regions
-from cloud_pilot.providers.aws.sessions import models, new_session
+from cloud_pilot.providers.aws.sessions import metadata_of, models, new_session
+from cloud_pilot.providers.aws.values import parse_time
 from cloud_pilot.providers.contract import Account
 
 _MAX_CLIENTS = 400
@@ -53,7 +54,7 @@ class Clients:
 
     def _create(self, profile: str, endpoint: str, service: str, region: str) -> Any:
         session = self._sessions.get(profile) or _session(profile)
-        metadata = models().load_service_model(service, "service-2")["metadata"]
+        metadata = metadata_of(service)
         # Given the choice, botocore prefers a bearer token from the environment, whoever's it is.
         signing = {"signature_version": "v4"} if {*metadata.get("auth", ())} >= _TOKEN_OR_KEYS else {}
         config = Config(**_CONFIG, **signing)  # type: ignore[arg-type]
@@ -83,6 +84,7 @@ class Clients:
 def _session(profile: str) -> Session:
     session = new_session(profile, models())
     session.register_component("credential_provider", exchange.CurrentCredentials())
+    session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=parse_time)
     # Parameters mean what the API reference says: user data is base64 in every operation, not in all but two.
     for operation in ("ec2.RunInstances", "auto-scaling.CreateLaunchConfiguration"):
         session.unregister(f"before-parameter-build.{operation}", handlers.base64_encode_user_data)  # type: ignore[arg-type]

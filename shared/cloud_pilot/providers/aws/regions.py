@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from cloud_pilot.providers.aws.sessions import models
+from cloud_pilot.providers.aws.sessions import metadata_of, models
 
 _REGION_KEY = re.compile(r"region|locationconstraint", re.IGNORECASE)
 
@@ -32,7 +32,7 @@ def partition_of(region: str) -> str | None:
 def is_global(service: str, operation: str, region: str) -> bool:
     if is_listed("global", service, operation):
         return not is_listed("regional", service, operation)
-    prefix = models().load_service_model(service, "service-2")["metadata"]["endpointPrefix"]
+    prefix = metadata_of(service)["endpointPrefix"]
     home = partition_of(region)
     return any(
         partition["services"].get(prefix, {}).get("isRegionalized") is False

@@ -1,8 +1,10 @@
 """botocore sessions that share one copy of the service models."""
 
 import os
+import threading
 from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from botocore.loaders import Loader
 from botocore.session import Session
@@ -10,6 +12,8 @@ from botocore.session import Session
 from cloud_pilot import __version__
 from cloud_pilot.catalog import in_use
 from cloud_pilot.catalog.readers.aws.loader import Models
+
+_loading = threading.Lock()
 
 
 @cache
@@ -21,6 +25,12 @@ def models() -> Loader:
     """Those of the catalog in use. It is another object whenever that is another edition."""
     edition = in_use.editions.get("aws")
     return edition.remember(Models, documented=False, edition=edition) if edition else _installed()
+
+
+def metadata_of(service: str) -> Any:
+    """One thread at a time, or each of a fan-out's would parse the service's model for itself."""
+    with _loading:
+        return models().load_service_model(service, "service-2")["metadata"]
 
 
 def new_session(profile: str, loader: Loader | None = None) -> Session:

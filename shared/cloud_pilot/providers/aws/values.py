@@ -1,6 +1,7 @@
 """Turns what botocore parses into plain JSON, losing nothing."""
 
 import math
+import re
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
@@ -8,12 +9,20 @@ from typing import Any
 from botocore.eventstream import EventStream
 from botocore.exceptions import ReadTimeoutError
 from botocore.response import StreamingBody
+from botocore.utils import parse_timestamp
 from urllib3.exceptions import ReadTimeoutError as SocketTimeoutError
 
 from cloud_pilot import jsontext
 from cloud_pilot.deadline import Deadline
 
 MAX_STREAM_BYTES = 16 * 2**20
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?Z", re.ASCII)
+
+
+def parse_time(value: Any) -> datetime:
+    """botocore's parser takes any form, at a cost that is half of a long listing's. Nearly all times have this one."""
+    is_usual = isinstance(value, str) and _ISO_TIME.fullmatch(value)
+    return datetime.fromisoformat(value) if is_usual else parse_timestamp(value)
 
 
 class Converter:
