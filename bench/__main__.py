@@ -3,6 +3,7 @@
 import sys
 
 from bench import calls, changes, clouds, console, doctor, hcp, hosts, searching, serverless, tofu
+from bench.large import accounts, endurance, history, lists, stacks, writes
 from bench.rig import rig
 
 MEASURES = [
@@ -26,6 +27,16 @@ MEASURES = [
     tofu.stack,
     tofu.drift_sweep,
     hcp.workspace_overview,
+    accounts.wide_fan_out,
+    accounts.many_accounts,
+    lists.long_list,
+    endurance.endurance,
+    writes.many_writes,
+    history.long_ledger,
+    history.long_audit_log,
+    history.many_hosts,
+    history.hcp_paging,
+    stacks.large_stack,
 ]
 
 

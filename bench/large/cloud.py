@@ -43,8 +43,9 @@ def _refusal(code: str) -> Reply:
 
 
 def _query(form: dict[str, str], account: int, region: str) -> Reply:
+    wanted = int(form["RoleArn"].split(":")[4]) if "RoleArn" in form else account
     match action := form["Action"]:
-        case "AssumeRole" if refuses_role(wanted := int(form["RoleArn"].split(":")[4])):
+        case "AssumeRole" if refuses_role(wanted):
             return _refusal("AccessDenied")
         case "AssumeRole":
             body = (

@@ -1,7 +1,7 @@
 """100,000 calls to one server."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from bench.clients import Stdio
@@ -16,21 +16,27 @@ _SCRIPT = f"return (await Promise.all([1, 2].map(() => sdk.request({json.dumps(_
 
 def _round(server: Stdio, number: int) -> None:
     """Whatever a cache could be keyed by differs in every round."""
-    for n in range(number * _ROUND, number * _ROUND + 30):
+    for n in range(number * _ROUND, number * _ROUND + 20):
         server.call("query", **_IDENTITY, select=f"[Account, `{n}`]")
-    for n in range(5):
+    for n in range(2):
         expect(server.call("query", code=_SCRIPT % (number + n))["result"], 2 + number + n)
+        server.call("query", service="logs", action="DescribeLogGroups", params={"logGroupNamePrefix": f"g{number}"})
+        _fail(server, "query", {"code": f"throw new Error('{number}')"})
+        _fail(server, "query", {"service": "ec2", "action": "DescribeHosts"})
         server.call("search", query=f"list volumes {number}x{n}")
-    for n in range(number * _ROUND, number * _ROUND + 10):
+    for n in range(number * _ROUND, number * _ROUND + 14):
         for tool, arguments in (
             ("query", {**_IDENTITY, "region": f"nowhere{n}"}),
             ("query", {**_IDENTITY, "account": f"nobody{n}"}),
             ("execute", {"service": "logs", "action": "DeleteLogGroup", "params": {"logGroupName": f"g{n}"}}),
             ("status", {"id": f"chg_{n:016x}"}),
-            ("query", {"code": f"throw new Error('{n}')"} if n % 2 else {"service": "ec2", "action": "DescribeHosts"}),
+            ("query", {"service": "sts", "action": "GetAccessKeyInfo", "params": {f"Key{n}": 1}}),
         ):
-            expect(server.request("tools/call", {"name": tool, "arguments": arguments})["isError"], True)
-        server.call("query", service="logs", action="DescribeLogGroups", params={"logGroupNamePrefix": f"g{n}"})
+            _fail(server, tool, arguments)
+
+
+def _fail(server: Stdio, tool: str, arguments: Mapping[str, object]) -> None:
+    expect(server.request("tools/call", {"name": tool, "arguments": arguments})["isError"], True)
 
 
 def _held(server: Stdio, home: Path) -> dict[str, float]:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -41,7 +42,7 @@ class Costs:
     @contextmanager
     def of(self, step: str, size: int, clock: Callable[[], float] | Stdio) -> Iterator[None]:
         """A step that is repeated counts with its cheapest run, which leaves out imports and other first costs."""
-        read = (lambda: cpu_seconds(clock.pid)) if isinstance(clock, Stdio) else clock
+        read = partial(cpu_seconds, clock.pid) if isinstance(clock, Stdio) else clock
         before = read()
         yield
         taken, by_size = read() - before, self.seconds.setdefault(step, {})

@@ -45,7 +45,7 @@ def long_ledger(rig: Rig) -> Iterator[Figure]:
             call = {"service": "logs", "action": "CreateLogGroup", "params": {"logGroupName": f"g{made}"}}
             server.call("execute", change=server.call("execute", **call)["id"])
 
-        for size in (100, 1_000):
+        for size in (50, 500):
             while made < size:
                 change()
             for _ in range(5):

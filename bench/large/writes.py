@@ -17,6 +17,7 @@ SIZES = (20, 600, 6_000)
 _SCRIPT = """await Promise.all(Array.from({length: %d}, async (_, n) => {
   const logGroupName = `/service/${n}`;
   await sdk.request({service: "logs", action: "CreateLogGroup", params: {logGroupName}});
+  if (n %% 19) return;
   await sdk.request({service: "logs", action: "PutRetentionPolicy", params: {logGroupName, retentionInDays: 7}});
 }))"""
 
@@ -32,6 +33,7 @@ def _console(rig: Rig) -> Iterator[Any]:
 
 
 def many_writes(rig: Rig) -> Iterator[Figure]:
+    """The limits on a script's calls and time are raised, since the defaults refuse one this large."""
     costs, limits = Costs(), {"maxCalls": 10_000, "timeoutMs": 600_000}
     account = {"type": "aws", "mode": "full"}
     with apart(rig, providers=[account], sandbox=limits) as own, own.ours() as server, _console(own) as page:
@@ -42,14 +44,14 @@ def many_writes(rig: Rig) -> Iterator[Figure]:
 
         for size in SIZES:
             with costs.of("preview", size, server):
-                preview = server.settled("execute", code=_SCRIPT % (size // 2))
+                preview = server.settled("execute", code=_SCRIPT % (size // 20 * 19))
             with costs.of("the preview's pages", size, server):
                 expect(sum(len(each.get("changes", ())) for each in pages(server, preview)), size)
             with costs.of("approval page", size, time.process_time):
                 expect("/service/" in page(f"/changes/{preview['id']}"), True)
             with costs.of("run", size, server):
                 done = server.settled("execute", change=preview["id"])
-            expect((done["summary"]["writes"], groups()), (size, [size // 2, size // 2 * 7]))
+            expect((done["summary"]["writes"], groups()), (size, [size // 20 * 19, size // 20 * 7]))
             with costs.of("preview of the undo", size, server):
                 reverse = server.settled("execute", undo=done["id"])
             with costs.of("undo", size, server):

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jmespath
@@ -51,8 +51,8 @@ def join(
     if backwards:
         paging = paging._replace(outputs=[paging.earlier])
     first, data, size = fetch({})
-    counter = _Counter(paging, params) if paging.counts else None
-    tokens = counter.next(first) if counter else _next_tokens(paging, first)
+    next_tokens = _Counter(paging, params).next if paging.counts else partial(_next_tokens, paging)
+    tokens = next_tokens(first)
     if not tokens:
         return Joined(data)
     if changes or not paging.results or any(name in params for name in (*paging.inputs, paging.limit)):
@@ -76,9 +76,10 @@ def join(
                 why = f"page {pages + 1} failed with {error.code}: {error.message}"
             else:
                 took, pages, size = time.monotonic() - started, pages + 1, size + page.size
-                if not (counter.is_repeat(page.data) if counter else _is_stuck(paging, last, page.data, tokens)):
-                    last = page.data
-                    tokens = counter.next(page.data) if counter else _next_tokens(paging, page.data)
+                following = next_tokens(page.data)
+                # A count moves on whatever the service does. Tokens that have moved show that it has too.
+                if not ((paging.counts or following == tokens) and _has_same_items(paging, last, page.data)):
+                    last, tokens = page.data, following
                     _merge(paging, data, page.kept, backwards)
                     continue
                 why = f"page {pages} was the same as the one before"
@@ -86,10 +87,7 @@ def join(
     return Joined(data, pages)
 
 
-def _is_stuck(paging: Paging, last: dict[str, Any], page: dict[str, Any], tokens: Mapping[str, Any]) -> bool:
-    """Whether a service has ignored the tokens, and given the same items and tokens again."""
-    if _next_tokens(paging, page) != tokens:
-        return False
+def _has_same_items(paging: Paging, last: dict[str, Any], page: dict[str, Any]) -> bool:
     items, before = ([_find(path, each) for path in paging.results] for each in (page, last))
     return any(items) and items == before
 
@@ -102,15 +100,11 @@ class _Counter:
         self._at = _number(params.get(paging.inputs[0])) or paging.first
         self._size = _number(params.get(paging.limit))
         self._longest = 0
-        self._last = ""
-
-    def is_repeat(self, page: dict[str, Any]) -> bool:
-        return jsontext.dumps(self._items(page)) == self._last
 
     def next(self, page: dict[str, Any]) -> dict[str, Any]:
         """A cloud may give fewer items than were asked for, so only the total or a shorter page marks the end."""
         paging, items = self._paging, self._items(page)
-        self._last, self._longest = jsontext.dumps(items), max(self._longest, len(items))
+        self._longest = max(self._longest, len(items))
         total = _number(_find(paging.total, page)) if paging.total else 0
         if paging.counts == "pages":
             size = self._longest if self._at == paging.first or not self._size else self._size

@@ -135,7 +135,9 @@ class _Search:
 
     def _verdict(self, catalog: Catalog, entry: Entry) -> dict[str, Any]:
         """For the first account that allows it. `allowedIn` names the accounts when they differ."""
-        groups = {policy_of(each[0], catalog): each for each in self._alike.values() if each[0].type == catalog.provider}
+        groups = {
+            policy_of(each[0], catalog): each for each in self._alike.values() if each[0].type == catalog.provider
+        }
         policies = list(groups)
         refusals = [policy.refusal(entry.service, entry.name, entry.access) for policy in policies]
         allowing = [policy for policy, refusal in zip(policies, refusals, strict=True) if refusal is None]

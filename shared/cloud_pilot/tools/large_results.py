@@ -16,7 +16,7 @@ from cloud_pilot.tools.splitting import join, split
 KEEP_SECONDS = 3_600
 FORMAT = 1
 # What can be large. The rest of a result is bounded, and all of it is on the first page.
-_PAGED = ("plan", "drift", "changes", "rollback", "results", "result", "logs")
+_PAGED = ("plan", "drift", "changes", "rollback", "results", "result", "nextParams", "logs")
 _HANDLE = re.compile(r"res_[0-9a-f]{24}")
 _PAGING_BYTES = 1_000
 _SWEEP_SECONDS = 600

@@ -1,6 +1,7 @@
 """Tells whether the targets of a change are still as it left them."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple
 
 from cloud_pilot import jsontext
@@ -11,6 +12,7 @@ from cloud_pilot.undo.reversal import Read, Reversal
 from cloud_pilot.undo.snapshot import Snapshot, identity
 from cloud_pilot.undo.values import covers, essence
 
+_LOOKS_AT_ONCE = 16
 _GONE = "is already gone"
 _TAKES_ALONG = "is set to take with it, when it is deleted, a disk or an interface that it did not come with"
 
@@ -52,18 +54,12 @@ class Later(NamedTuple):
 
 def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read, own: Set[str] | None = None) -> Later:
     """For the reversals of one change in one account and region. Given an earlier check's `own`, only of contents."""
-    states: dict[str, Mapping[str, Any] | PilotError] = {}
+    last = [claim for claim in _last_claims(reversals) if own is None or claim.test in _LISTS]
+    states = _states(catalog, {jsontext.dumps(claim.probe): claim.probe for claim in last}, read)
     sentences, made = [], set(own or ())
     vanished: dict[tuple[str, str, str], str] = {}
-    for claim in sorted(_last_claims(reversals), key=lambda claim: claim.test in _LISTS):
-        if own is not None and claim.test not in _LISTS:
-            continue
-        if (asked := jsontext.dumps(claim.probe)) not in states:
-            try:
-                states[asked] = claim.probe.look(catalog, read)
-            except PilotError as error:
-                states[asked] = error
-        if isinstance(state := states[asked], PilotError):
+    for claim in sorted(last, key=lambda claim: claim.test in _LISTS):
+        if isinstance(state := states[jsontext.dumps(claim.probe)], PilotError):
             sentences.append(f"{claim.what} could not be checked for later changes: {state.message}")
         elif difference := _judged(catalog, claim, state.get(claim.key), made):
             sentence = f"{claim.what}{f' ({claim.key})' if claim.key else ''} {difference}."
@@ -74,6 +70,19 @@ def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read, o
     claims = ((index, claim) for index, reversal in enumerate(reversals) for claim in claims_of(reversal))
     gone = {index: vanished[_slot(claim)] for index, claim in claims if _slot(claim) in vanished}
     return Later(list(dict.fromkeys(sentences)), gone, frozenset(made - {""}))
+
+
+def _states(catalog: Catalog, probes: Mapping[str, Probe], read: Read) -> dict[str, Mapping[str, Any] | PilotError]:
+    """Side by side: one after another, thousands of reads would use up the time that an undo has."""
+
+    def look(probe: Probe) -> Mapping[str, Any] | PilotError:
+        try:
+            return probe.look(catalog, read)
+        except PilotError as error:
+            return error
+
+    with ThreadPoolExecutor(_LOOKS_AT_ONCE) as threads:
+        return dict(zip(probes, (threads.map if len(probes) > 1 else map)(look, probes.values()), strict=True))
 
 
 def claims_of(reversal: Reversal) -> Iterable[Claim]:

@@ -3,13 +3,12 @@
 import os
 import re
 import threading
-import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 from botocore.credentials import Credentials, ReadOnlyCredentials, RefreshableCredentials
 from botocore.exceptions import BotoCoreError, ClientError
@@ -18,13 +17,12 @@ from cloud_pilot.errors import CloudError, CredentialsError
 from cloud_pilot.providers.aws.sessions import new_session, shared_files
 from cloud_pilot.providers.aws.stored_keys import StoredKeys
 from cloud_pilot.providers.contract import Account, Actor
-from cloud_pilot.providers.patience import holding, patience
+from cloud_pilot.providers.patience import SharedLoads, holding
 from cloud_pilot.providers.sources import Sources
 
 _RENEW_SECONDS_EARLY = 300
 # botocore starts to refresh, and so may block, 15 minutes before credentials end.
 _MAY_REFRESH_SECONDS = 16 * 60
-_ABANDON_SECONDS = 120
 _KEYS_REMEMBERED = 16
 
 AssumeRole = Callable[[Actor, ReadOnlyCredentials, dict[str, str]], dict[str, Any]]
@@ -47,12 +45,6 @@ def session_name(caller: str) -> str:
     return name if len(name) <= 64 and caller.isascii() else f"{name[:55]}-{zlib.crc32(caller.encode()):08x}"
 
 
-class _Loading(NamedTuple):
-    result: Future[ReadOnlyCredentials]
-    stamp: tuple[int, ...]
-    abandon_at: float
-
-
 class Keyring:
     def __init__(self, assume_role: AssumeRole, sources: Sources) -> None:
         self.stored = StoredKeys(sources)
@@ -60,8 +52,7 @@ class Keyring:
         self._files = tuple(shared_files())
         self._locks: dict[object, threading.Lock] = {}
         self._sources: dict[str, tuple[Credentials, tuple[int, ...]]] = {}
-        self._loading_lock = threading.Lock()
-        self._loading: dict[str, _Loading] = {}
+        self._loads = SharedLoads[ReadOnlyCredentials]()
         self._last_used: dict[str, ReadOnlyCredentials] = {}
         self._roles: dict[tuple[str, str, str], tuple[ReadOnlyCredentials, datetime]] = {}
         self._granted: dict[tuple[str, str, str], list[ReadOnlyCredentials]] = {}
@@ -84,7 +75,7 @@ class Keyring:
         """After AWS has rejected them, so that the next call looks again."""
         self._roles.pop(_role_key(actor), None)
         self._sources.pop(actor.account.config.profile, None)
-        self.stored.forget(actor.account)
+        self.stored.forget(actor.account.parent or actor.account)
         if through := _through(actor):
             self.forget(through)
 
@@ -112,10 +103,8 @@ class Keyring:
             if source and not _may_block(source):
                 frozen = source.get_frozen_credentials()
             else:
-                seconds, result = patience(actor.deadline), self._load(account, source, stamp)
-                if not wait([result], seconds).done:
-                    raise _late(account)
-                frozen = result.result()
+                load = partial(self._load, account, source, stamp)
+                frozen = self._loads.result(profile, load, actor.deadline, _late(account), stamp)
         except (BotoCoreError, ClientError, OSError, RuntimeError, ValueError) as error:
             raise CredentialsError(
                 f"The credentials of account {account.name} cannot be loaded: {str(error).rstrip('.')}. "
@@ -124,28 +113,11 @@ class Keyring:
         self._last_used[profile] = frozen
         return frozen
 
-    def _load(
-        self, account: Account, source: Credentials | None, stamp: tuple[int, ...]
-    ) -> Future[ReadOnlyCredentials]:
-        """In a thread that the profile's callers share, because botocore gives a source no time limit."""
-        profile, result = account.config.profile, Future[ReadOnlyCredentials]()
-
-        def load() -> None:
-            try:
-                credentials = source or _resolve(account)
-                frozen = credentials.get_frozen_credentials()
-                self._sources[profile] = (credentials, stamp)
-                result.set_result(frozen)
-            except Exception as error:  # noqa: BLE001 - raised again in each caller
-                result.set_exception(error)
-
-        with self._loading_lock:
-            last = self._loading.get(profile)
-            if last and not last.result.done() and last.stamp == stamp and time.monotonic() < last.abandon_at:
-                return last.result
-            self._loading[profile] = _Loading(result, stamp, time.monotonic() + _ABANDON_SECONDS)
-            threading.Thread(target=load, name="credentials", daemon=True).start()
-            return result
+    def _load(self, account: Account, source: Credentials | None, stamp: tuple[int, ...]) -> ReadOnlyCredentials:
+        credentials = source or _resolve(account)
+        frozen = credentials.get_frozen_credentials()
+        self._sources[account.config.profile] = (credentials, stamp)
+        return frozen
 
     def _assume(self, actor: Actor) -> tuple[ReadOnlyCredentials, datetime]:
         account, arn, through = actor.account, _role_arn(actor), _through(actor)
