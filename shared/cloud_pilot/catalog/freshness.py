@@ -6,12 +6,11 @@ import time
 import zlib
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 from cloud_pilot.catalog.file import Catalog, DamagedCatalogError
 from cloud_pilot.catalog.readers import reader_for
 from cloud_pilot.catalog.supply.sourcing import Sourcing
-from cloud_pilot.clouds import Provider
+from cloud_pilot.clouds import CLOUDS
 
 # These fetch specs and hand out catalogs, and have no say in what one holds.
 _CARRIERS = {"__pycache__", "supply", "library.py", "upstream.py", "wheels.py"}
@@ -31,7 +30,7 @@ def kept_path(folder: Path, provider: str) -> Path:
 def fingerprint(provider: str) -> str:
     """Covers this package's code and data too: a catalog holds access classes, which must not outlive a fix."""
     files = list(reader_for(provider).stamps())
-    other_clouds = {*get_args(Provider)} - {provider}
+    other_clouds = {*CLOUDS} - {provider}
     for folder, subfolders, names in os.walk(Path(__file__).parent):
         # A catalog borrows task phrases from the other clouds' vocabularies.
         others = _CARRIERS if Path(folder) == _VOCABULARIES else _CARRIERS | other_clouds

@@ -1,10 +1,9 @@
 """Whether the name of a field, variable or label says that its value is a secret, in any cloud."""
 
-import tomllib
 from functools import cache, lru_cache
-from pathlib import Path
 
 from cloud_pilot.catalog.naming import words
+from cloud_pilot.data_files import toml_beside
 
 # Only the end of a name decides, so a long one costs no more than a short one.
 _TAIL = 80
@@ -12,7 +11,7 @@ _TAIL = 80
 
 @cache
 def _vocabulary() -> dict[str, tuple[str, ...]]:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    data = toml_beside(__file__)
     return {name: tuple(text.split()) for name, text in data.items()}
 
 

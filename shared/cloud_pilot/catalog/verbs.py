@@ -1,21 +1,20 @@
 """What an operation's name says about its access class, in any cloud. A reader weighs it against its other signals."""
 
-import tomllib
 from collections.abc import Sequence
 from functools import cache
 from itertools import dropwhile, pairwise
-from pathlib import Path
 from typing import NamedTuple
 
 from cloud_pilot.catalog.model import Access
 from cloud_pilot.catalog.naming import words
+from cloud_pilot.data_files import toml_beside
 
 _LONGEST_PHRASE = 3
 
 
 @cache
 def vocabulary() -> dict[str, frozenset[str]]:
-    data = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    data = toml_beside(__file__)
     return {name: frozenset(entry.replace("-", " ") for entry in text.split()) for name, text in data.items()}
 
 

@@ -6,13 +6,13 @@ name without a wildcard wins over all else. Then the strictest pattern wins, but
 """
 
 import re
-import tomllib
 from fnmatch import translate
 from functools import cache
 from pathlib import Path
 
 from cloud_pilot.catalog.model import Access
 from cloud_pilot.catalog.verbs import Name
+from cloud_pilot.data_files import read_toml
 
 _STRICTEST_FIRST = (Access.SECRET, Access.DESTRUCTIVE, Access.WRITE, Access.READ)
 
@@ -35,7 +35,7 @@ def classify(provider: str, service: str, operation: str, method: str, *, vendor
 
 @cache
 def listings(provider: str) -> dict[str, dict[str, str]]:
-    return tomllib.loads((Path(__file__).with_name(provider) / "access.toml").read_text(encoding="utf-8"))
+    return read_toml(Path(__file__).with_name(provider) / "access.toml")
 
 
 @cache

@@ -2,11 +2,10 @@
 
 import re
 
-_NAMES = re.compile(
-    r"(?<![a-z0-9])(?:(?P<aws>aws|amazon)|(?P<azure>azure(?:rm)?|microsoft(?=\.[a-z])|^az(?= ))"
-    r"|(?P<gcp>gcp|gcloud|gsutil|google(?=_| cloud)|^google|^bq(?= ))|(?P<alibaba>alibaba|aliyun|alicloud|ossutil)"
-    r"|(?P<huawei>huawei(?:cloud)?|hcloud|obsutil))(?![a-z0-9])"
-)
+from cloud_pilot.clouds import CLOUDS
+
+_ANY = "|".join(f"(?P<{name}>{cloud.mentions or name})" for name, cloud in CLOUDS.items())
+_NAMES = re.compile(rf"(?<![a-z0-9])(?:{_ANY})(?![a-z0-9])")
 
 
 def clouds_named(query: str) -> list[str]:

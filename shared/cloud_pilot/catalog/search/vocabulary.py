@@ -1,18 +1,19 @@
 """Reads the knowledge that specs lack from `data/`. Only a build does this: queries find it compiled into the catalog.
 
-The files at its top serve every cloud, and each cloud has a folder. docs/search.md describes them all.
+The files at its top serve every cloud, and a cloud may have a folder. docs/search.md describes them all.
 """
 
 import re
-import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cloud_pilot.catalog.search.words import key, name_words, words
+from cloud_pilot.data_files import read_toml
 
 _DATA = Path(__file__).parent / "data"
 _NOTHING = "(?!)"
+_NO_SERVICES: Mapping[str, Any] = {"filler": "", "resource_prefixes": [], "popularity": {}, "names": {}, "parts": {}}
 
 
 class Resource(NamedTuple):
@@ -53,8 +54,10 @@ class Vocabulary(NamedTuple):
 
 
 def read_vocabulary(provider: str) -> Vocabulary:
-    language, concepts = _read(_DATA / "language.toml"), _read(_DATA / "concepts.toml")
-    services, commands = _read(_DATA / provider / "services.toml"), _read(_DATA / provider / "commands.toml")
+    language, concepts = read_toml(_DATA / "language.toml"), read_toml(_DATA / "concepts.toml")
+    services, commands = _NO_SERVICES, {}
+    if (folder := _DATA / provider).is_dir():
+        services, commands = read_toml(folder / "services.toml"), read_toml(folder / "commands.toml")
     same = [_entries(line) for line in concepts["same"] + services.get("same", [])]
     implied = [*concepts["implies"].items(), *services.get("implies", {}).items()]
     # A box is an instance, and so also a server.
@@ -102,7 +105,7 @@ def read_vocabulary(provider: str) -> Vocabulary:
         resources={
             (service, key(name_words(thing))): _resource(_entries(line), services)
             for file in (_DATA / provider).glob("resources.toml")
-            for service, things in _read(file).items()
+            for service, things in read_toml(file).items()
             for thing, line in things.items()
         },
         command_verbs=services.get("command_verbs", {}),
@@ -115,7 +118,7 @@ def read_vocabulary(provider: str) -> Vocabulary:
 def _tasks(provider: str) -> dict[tuple[str, str], list[str]]:
     tasks: dict[tuple[str, str], list[str]] = {}
     for file in sorted((_DATA / provider / "tasks").glob("*.toml")):
-        for service, operations in _read(file).items():
+        for service, operations in read_toml(file).items():
             for operation, phrases in operations.items():
                 tasks.setdefault((service, operation), []).extend(_entries(phrases))
     return tasks
@@ -123,7 +126,7 @@ def _tasks(provider: str) -> dict[tuple[str, str], list[str]]:
 
 def _lent(provider: str) -> dict[tuple[str, str], list[str]]:
     """Without the lender's name for its service, which may be that of another service here."""
-    rows = [row for row in _read(_DATA / "equivalents.toml")["equivalents"] if provider in row]
+    rows = [row for row in read_toml(_DATA / "equivalents.toml")["equivalents"] if provider in row]
     lent: dict[tuple[str, str], list[str]] = {_operation(row[provider]): [] for row in rows}
     for cloud in sorted({cloud for row in rows for cloud in row} - {provider}):
         tasks = _tasks(cloud)
@@ -147,10 +150,6 @@ def _resource(entries: Sequence[str], services: Mapping[str, Any]) -> Resource:
         commands=[services["command"] + entry[1:] for entry in entries if entry[0] == "$"],
         types=[services["resource_prefixes"][0] + entry[1:] for entry in entries if entry[0] == "_"],
     )
-
-
-def _read(path: Path) -> dict[str, Any]:
-    return tomllib.loads(path.read_text(encoding="utf-8"))
 
 
 def _entries(line: str) -> list[str]:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from cloud_pilot.clouds import CLOUDS
+
 Progress = Callable[[int, int, str], None]
 """Told how many steps of how many are done, and of what."""
 
-INSTALLED = ("aws", "gcp")
+INSTALLED = tuple(name for name, cloud in CLOUDS.items() if cloud.has_installed_specs)
 """The clouds whose specs come with cloud-pilot's own dependencies."""
 
 

@@ -1,14 +1,14 @@
 """Loads the data files beside it."""
 
-import tomllib
 from functools import cache
-from pathlib import Path
 from typing import Any
+
+from cloud_pilot.data_files import toml_beside
 
 
 @cache
 def knowledge(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__, name)
 
 
 @cache

@@ -1,15 +1,16 @@
 """Reads the data files that list names by service."""
 
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from cloud_pilot.data_files import read_toml
 
 
 @cache
 def load(file: str) -> dict[str, dict[str, list[str]]]:
     """Each table of a file, as lists of names by service."""
-    data = tomllib.loads(Path(__file__).with_name(file).read_text(encoding="utf-8"))
+    data = read_toml(Path(__file__).with_name(file))
     return {table: {service: text.split() for service, text in rows.items()} for table, rows in data.items()}
 
 

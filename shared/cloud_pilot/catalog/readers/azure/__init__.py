@@ -1,18 +1,18 @@
 """Azure Resource Manager, from the Swagger files of Azure/azure-rest-api-specs."""
 
-import tomllib
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from cloud_pilot.catalog.readers import Skip, Specs
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.errors import InputError
 
 
 @cache
 def facts() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("facts.toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__, "facts")
 
 
 def stamps() -> Sequence[Path]:

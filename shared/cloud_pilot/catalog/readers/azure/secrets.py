@@ -1,14 +1,13 @@
 """Which members hold secret values. `x-ms-secret` is missing from most of them."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from cloud_pilot.catalog.model import Access, Member, Operation, Shape
 from cloud_pilot.catalog.readers.secret_members import innermost, is_free_text, with_secrets
+from cloud_pilot.data_files import toml_beside
 
 _UNTYPED = "untyped"
 _DEPTH = 3
@@ -16,7 +15,7 @@ _DEPTH = 3
 
 @cache
 def _known() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__)
 
 
 @cache

@@ -1,19 +1,19 @@
 """Google Cloud, from the Discovery documents that google-api-python-client installs. The package is never imported."""
 
-import tomllib
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from cloud_pilot.catalog.readers import Skip, Specs
+from cloud_pilot.data_files import toml_beside
 from cloud_pilot.errors import InputError
 from cloud_pilot.installed import package_folder
 
 
 @cache
 def knowledge() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("knowledge.toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__, "knowledge")
 
 
 def stamps() -> Sequence[Path]:

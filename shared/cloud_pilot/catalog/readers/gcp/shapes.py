@@ -1,10 +1,8 @@
 """The shapes of an API's versions, in one table, with their secret members marked."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Sequence
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from cloud_pilot.catalog.model import Member, Shape
@@ -12,13 +10,14 @@ from cloud_pilot.catalog.readers.gcp.documents import Document
 from cloud_pilot.catalog.readers.gcp.payloads import with_payloads
 from cloud_pilot.catalog.readers.schemas import Schema, ShapeTable
 from cloud_pilot.catalog.readers.secret_members import with_secrets
+from cloud_pilot.data_files import toml_beside
 
 _OUTPUT_ONLY = re.compile(r"\[?output[ -]only", re.IGNORECASE)
 
 
 @cache
 def secret_listings() -> dict[str, dict[str, str]]:
-    return tomllib.loads(Path(__file__).with_name("secrets.toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__, "secrets")
 
 
 class DiscoveryShapes(ShapeTable):

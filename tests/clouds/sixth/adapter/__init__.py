@@ -1,0 +1,1 @@
+"""The adapter of Tiny Cloud, which is installed as `providers/tiny`."""
