@@ -22,5 +22,5 @@ CLOUD = Cloud(
         Variables("ALIBABA_CLOUD_OIDC_TOKEN_FILE ALIBABA_CLOUD_ROLE_ARN ALIBABA_CLOUD_OIDC_PROVIDER_ARN"),
         Variables("ALIBABA_CLOUD_ECS_METADATA"),
     ),
-    mentions="alibaba|aliyun|alicloud",
+    mentions="alibaba|aliyun|alicloud|ossutil",
 )

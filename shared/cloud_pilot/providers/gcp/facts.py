@@ -28,5 +28,5 @@ CLOUD = Cloud(
     deployed_auth=("federation", "vault"),
     has_dotted_names=True,
     has_installed_specs=True,
-    mentions="gcp|gcloud|gsutil|google(?=_| cloud)|^google",
+    mentions="gcp|gcloud|gsutil|google(?=_| cloud)|^google|^bq(?= )",
 )

@@ -18,5 +18,5 @@ CLOUD = Cloud(
         Variables("HUAWEICLOUD_SDK_ID_TOKEN_FILE"),
         Variables("HC_CONTAINER_CREDENTIALS_FULL_URI"),
     ),
-    mentions="huawei(?:cloud)?|hcloud",
+    mentions="huawei(?:cloud)?|hcloud|obsutil",
 )
