@@ -7,13 +7,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cloud_pilot import jsontext
 from cloud_pilot.audit.log import open_audit
 from cloud_pilot.calls.messages import Work
 from cloud_pilot.config.hosts import IN_USE
 from cloud_pilot.config.load import Settings
 from cloud_pilot.editions.settings import library_of
-from cloud_pilot.tools.envelope import MAX_BYTES, Result
+from cloud_pilot.tools.envelope import MAX_BYTES, Result, sendable, shallow
 
 if TYPE_CHECKING:
     from cloud_pilot.calls.forwarding import Forwarding
@@ -244,8 +243,8 @@ class Parts:
 
     def fit(self, owner: str, result: Result) -> Result:
         """The result, or the first page of one that is over `MAX_BYTES`."""
-        size = len(jsontext.encode(result))
-        return result if size <= MAX_BYTES else self.large_results.first_page(result, size, owner)
+        result, size = sendable(result)
+        return shallow(result if size <= MAX_BYTES else self.large_results.first_page(result, size, owner))
 
 
 def _nothing(*_: object) -> None:

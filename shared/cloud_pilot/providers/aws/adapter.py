@@ -12,6 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from botocore.parsers import ResponseParserError
 from urllib3.exceptions import HTTPError
 
+from cloud_pilot import echoes
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
 from cloud_pilot.errors import CloudError, InputError, OutcomeUnknownError, PilotError, RefusedError
@@ -24,6 +25,7 @@ from cloud_pilot.providers.aws.values import Converter
 from cloud_pilot.providers.aws.waiters import load_waiter
 from cloud_pilot.providers.conduct import in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Call, Identity, Reply, Waiter
+from cloud_pilot.providers.own_lists import every_item
 from cloud_pilot.providers.sources import Sources
 
 if TYPE_CHECKING:
@@ -168,13 +170,10 @@ class AwsAdapter:
         return AwsRelaying(self._clients, self._keyring)
 
     def _organization_accounts(self, actor: Actor) -> Iterator[dict[str, Any]]:
-        params: dict[str, str] = {}
-        while True:
-            page = self._call(actor, "organizations", "ListAccounts", params).data
-            yield from page["Accounts"]
-            if not page.get("NextToken"):
-                return
-            params = {"NextToken": page["NextToken"]}
+        def fetch(token: str) -> dict[str, Any]:
+            return self._call(actor, "organizations", "ListAccounts", {"NextToken": token} if token else {}).data
+
+        return every_item(fetch, "Accounts", "NextToken")
 
     def _own_identity(self, actor: Actor) -> Identity:
         return self._identities.get(self._keyring.get(actor).access_key) or self.identity(actor)
@@ -204,13 +203,24 @@ class AwsAdapter:
             if method is None:
                 raise InputError(f"{service}:{name} needs a two-way stream, which cannot be called from here.")
             # botocore's handlers write into nested parameters, and those must stay as they were checked.
-            response = method(**_copied(params))
+            try:
+                response = method(**_copied(params))
+            except (AttributeError, LookupError, TypeError, ValueError, ArithmeticError) as cause:
+                # botocore has no error of its own for a value that it cannot write, or an answer of the wrong shape.
+                if state.was_sent:
+                    raise ResponseParserError("its answer cannot be read. Check the proxy and endpoint.") from cause
+                raise InputError(
+                    f"A parameter of {service}:{name} cannot be sent: it is out of range, or has a character that its "
+                    "place cannot hold. See search for the limits.",
+                    code="invalid_params",
+                ) from cause
             state.in_doubt = True
             request_id = response.pop("ResponseMetadata", {}).get("RequestId")
             converter = Converter(actor.deadline)
             return Reply(converter.convert(response), request_id, converter.incomplete)
         except (BotoCoreError, ClientError, ResponseParserError, HTTPError, PilotError) as cause:
             error = failures.explain(cause, account, service, region)
+            echoes.clean(error, [*self._keyring.secrets(actor), keys.token or "", account.config.external_id])
             if isinstance(error, CloudError) and error.code in failures.REJECTED_CREDENTIALS:
                 self._keyring.forget(actor)
                 if self._keyring.stored.serves(account):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from cloud_pilot import __version__, jsontext
+from cloud_pilot import __version__, echoes, jsontext
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
 from cloud_pilot.errors import CloudError, ConfigError, InputError, NotFoundError
@@ -198,7 +198,10 @@ class RestAdapter(ABC, Generic[T]):
             self.keyring.forget(account)
             message = f"{message.rstrip('.')}. {self.remedy(account)}"
         code = objection.code[:100] or str(reply.status)
-        return CloudError(message, code=code, status=reply.status, request_id=self.request_id(reply))
+        error = CloudError(message, code=code, status=reply.status, request_id=self.request_id(reply))
+        echoes.clean(error, self.keyring.secrets(account.parent or account))
+        echoes.clean(error, self.keyring.secrets(account))
+        return error
 
 
 def leaves_doubt(objection: Objection, reply: RawReply) -> bool:
