@@ -33,7 +33,7 @@ MAKEFLAGS += --jobs
 endif
 endif
 
-.PHONY: demo test check lint bench bundle azure deploy configure invite browser lock clean
+.PHONY: demo test examples check lint bench bundle azure deploy configure invite browser lock clean
 
 demo: $(INSTALLED) .tools/tofu/installed  ## a guided tour against an emulated AWS account
 	PATH="$(CURDIR)/.tools/tofu/bin:$$PATH" $(BIN)/cloud-pilot demo --provider-mirror .tools/tofu/mirror
@@ -44,6 +44,11 @@ test: lint $(TEST_TOOLS)  ## everything that CI runs
 
 check: lint $(TEST_TOOLS)  ## the inner loop
 	$(BIN)/pytest --numprocesses 2 -m "not slow"
+
+examples: $(INSTALLED) .tools/installed $(HUAWEI_SPECS)  ## the docs' commands and scripts, on an installed wheel
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python dist/installed
+	$(BIN)/uv pip install --quiet --python dist/installed/bin/python --compile-bytecode --reinstall-package cloud-pilot .
+	EXAMPLES_BIN="$(CURDIR)/dist/installed/bin" $(BIN)/pytest tests/examples/test_first_pages.py tests/examples/every_page.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -12,7 +12,13 @@ permissions:
 concurrency: images
 
 jobs:
+  test:
+    # A run started by hand on another branch must not move the published tags.
+    if: github.ref == 'refs/heads/main'
+    uses: ./.github/workflows/ci.yml
+
   image:
+    needs: test
     runs-on: ubuntu-latest
     timeout-minutes: 120
     strategy:
@@ -25,7 +31,7 @@ jobs:
       contents: read
       packages: write
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
           persist-credentials: false
       - name: Build the image, with the newest specs
@@ -33,6 +39,7 @@ jobs:
           docker build --pull --no-cache --file infra/image/Dockerfile --target "$TARGET"
           --build-arg CLOUDS="aws azure gcp alibaba huawei" --tag cloud-pilot .
       - name: Check that each catalog is whole, with no network
+        shell: bash # for pipefail
         run: |
           docker run --rm --network none --entrypoint cloud-pilot cloud-pilot catalog status | tee -a "$GITHUB_STEP_SUMMARY"
           docker run --rm --network none --entrypoint cloud-pilot cloud-pilot catalog status --json \
