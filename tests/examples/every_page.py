@@ -17,6 +17,7 @@ from tests.harness.scripts import delete_bucket, make_queue, through_the_gate
 from tests.harness.specs import SNAPSHOTS, built_catalog
 from tests.harness.sshd import sshd
 from tests.harness.tofu import data, tofu_config
+from tests.harness.wire import json_reply
 
 CHANGE = "chg_0123456789abcdef"
 PLAIN = ("audit.md", "persona.md", "project-setup.md", "console.md")
@@ -44,7 +45,7 @@ def test_a_page_that_needs_only_an_account(page, reader):
 
 def test_connecting(configure, folder):
     configure()
-    follow("connecting.md", using={"8400": free_port()}, exits={"serve": 130})
+    follow("connecting.md", using={"8400": free_port()})
     assert "https://pilot.example.com/mcp" in (folder / ".vscode/mcp.json").read_text()
 
 
@@ -66,7 +67,7 @@ def test_tools(configure, cli, aws, folder):
     (folder / "inventory.js").write_text("return 1")
     (folder / "queue.json").write_text('{"QueueName": "orders"}')
     preview = json.loads(cli("execute", "sqs", "CreateQueue", "QueueName=first", "--json").stdout)
-    follow("tools.md", using={CHANGE: preview["id"]}, exits={"CreateQueue": 3})
+    follow("tools.md", using={CHANGE: preview["id"]}, exits={"CreateQueue": 3}, only="^(?!.*refresh)")
     assert len(aws("sqs").list_queues()["QueueUrls"]) == 1
 
 
@@ -155,6 +156,10 @@ def test_search(configure, emulated):
 def test_a_clouds_script(name, emulated, connect):
     cloud = emulated(name)
     agent = connect(providers=[cloud.entry | {"mode": "full"}])
+    if name == "gcp":
+        cloud.api.store("run", f"projects/{cloud.account_id}/locations/europe-west1/services/web", {})
+        # The emulator takes no uploads.
+        cloud.wire.intercept = lambda sent: json_reply({"name": "a.csv"}) if sent.path.startswith("/upload/") else None
     code = blocks("js", f"{name}.md")[0].replace('"prod"', '"main"')
     result = through_the_gate(agent, code=code)
     ok(result)

@@ -14,7 +14,7 @@ ELSEWHERE = re.compile(
     r"make |pipx? |aws |az |docker |tofu |vault |python -m scripts|\.venv/|\.tools/|export |cat /etc/ssh|echo |printf "
     r"|(APP|IMAGE|CLOUD_PILOT_TOKEN)="
 )
-_ANSWERS = {b"[y/N] ": b"y\n", b"[K/p] ": b"k\n", b"Private key file: ": b"key\n", b"Ctrl-C to stop.": b"\x04"}
+_ANSWERS = {b"[y/N]": b"y\n", b"[K/p] ": b"k\n", b"Private key file: ": b"key\n", b"Ctrl-C to stop.": b"\x04"}
 
 
 def runnable(page):
@@ -37,9 +37,9 @@ def type_in(line):
                         if prompt in screen[seen:]:
                             seen = len(screen)
                             os.write(ours, answer)
-                    if "serve --http" in line and b"/mcp" in screen[seen:]:
-                        seen = len(screen)
-                        child.send_signal(signal.SIGINT)
+                    if "serve --http" in line and b"Serving MCP" in screen:
+                        os.killpg(child.pid, signal.SIGTERM)
+                        return 0, screen.decode()
             child.wait(30)
         finally:
             child.kill()

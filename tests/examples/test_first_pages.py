@@ -2,10 +2,14 @@
 
 import json
 
+from cloud_pilot.changes.webhook import Notifier
+from cloud_pilot.config.model import Webhook
+from mcp_edge.cli.terminal import local_caller
 from tests.examples.shell import follow
 from tests.harness.agent import ok
 from tests.harness.pages import blocks
 from tests.harness.scripts import make_queue, through_the_gate
+from tests.harness.wire import json_reply
 
 
 def test_the_readme_reaches_an_account_and_connects_a_client(configure, aws, folder):
@@ -18,7 +22,7 @@ def test_the_readme_reaches_an_account_and_connects_a_client(configure, aws, fol
 
 
 def test_a_backup_restores_a_log_that_verifies_and_a_change_that_can_be_undone(connect, cli, aws, folder, monkeypatch):
-    made = through_the_gate(connect(mode="full"), **make_queue("orders"))
+    made = through_the_gate(connect(local_caller(), mode="full"), **make_queue("orders"))
     follow("operations.md", only="backup|restored")
     assert (folder / "backup.tgz").stat().st_mode & 0o077 == 0
     monkeypatch.setenv("CLOUD_PILOT_HOME", str(folder / "restored"))
@@ -35,3 +39,13 @@ def test_the_example_script_runs(connect, aws):
 
 def test_the_example_change_previews_and_runs(connect):
     assert ok(through_the_gate(connect(mode="read-write"), code=blocks("js", "changes.md")[0])).startswith("subnet-")
+
+
+def test_the_example_receiver_accepts_a_real_message_and_no_changed_one(wire):
+    example, secret = {}, "whsec_" + "a" * 44
+    exec(blocks("python", "webhook.md")[0], example)
+    wire.intercept = lambda sent: json_reply({})
+    Notifier(Webhook(url=wire.url, secret=secret)).send("approval.requested", {"id": "chg_1"})
+    [sent] = wire.sent
+    assert example["is_genuine"](secret, sent.headers, sent.body)
+    assert not example["is_genuine"](secret, sent.headers, sent.body + b" ")
