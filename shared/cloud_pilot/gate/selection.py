@@ -25,7 +25,9 @@ def selector(expression: str) -> Callable[[Any], Any]:
     try:
         compiled = jmespath.compile(expression)
         copies = _copies(compiled.parsed)
-    except (JMESPathError, RecursionError) as error:
+    except RecursionError:
+        raise InputError("select is nested too deeply. Shape the data in a script instead.") from None
+    except JMESPathError as error:
         raise InputError(f"select is not valid JMESPath: {' '.join(str(error).split())[:300]}") from None
     if copies > MAX_COPIES:
         raise InputError("select could repeat the data too many times. Shape the data in a script instead.")

@@ -11,7 +11,8 @@ from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.errors import InputError, LimitError, NotFoundError, PilotError
 from cloud_pilot.store.stores import Stores
 from cloud_pilot.tools.envelope import MAX_BYTES, Result
-from cloud_pilot.tools.splitting import join, split
+from cloud_pilot.tools.page_order import pages_of
+from cloud_pilot.tools.splitting import join
 
 KEEP_SECONDS = 3_600
 FORMAT = 1
@@ -33,10 +34,11 @@ class LargeResults:
         head = {key: value for key, value in result.items() if key not in _PAGED}
         budget, warnings = MAX_BYTES - len(jsontext.encode(head)) - _PAGING_BYTES, head.get("warnings", [])
         try:
-            pages = split(_body(result), budget)
+            pages = pages_of(_body(result), budget, has_summary="summary" in head)
         except LimitError:
             # The writes must be reported whatever the script returned.
-            pages = split(_body({**result, "result": jsontext.dumps(result.get("result"))}), budget)
+            as_text = {**result, "result": jsontext.dumps(result.get("result"))}
+            pages = pages_of(_body(as_text), budget, has_summary="summary" in head)
             warnings = [
                 *warnings,
                 "The result has keys too long, or nests too deeply, to be paged, so it is given as JSON text.",

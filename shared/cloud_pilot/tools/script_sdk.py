@@ -216,4 +216,5 @@ class ScriptSdk:
         what = f"{request.service}:{request.action}"[:150] if request else "An sdk call"
         where = "/".join(filter(None, (request.account, request.region))) if request else ""
         text = f"{what}{f' in {where}' if where else ''} failed with {error.code}: {error.message}"
-        self._run.warn(text, kind=f"{what} {error.code}", quotes_data=True)
+        kind = error.code if error.code == "credentials" else f"{what} {error.code}"
+        self._run.warn(text, kind=kind, quotes_data=True)
