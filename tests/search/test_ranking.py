@@ -175,3 +175,8 @@ def test_any_text_gives_distinct_hits_in_order(catalog, query, service, limit):
     assert scores == sorted(scores, reverse=True)
     assert len({entry.id for _, entry in hits}) == len(hits) <= limit
     assert all(service in (None, entry.service) for _, entry in hits)
+
+
+def test_a_near_tie_goes_to_the_operation_that_does_no_harm(catalog):
+    first, *rest = (hit for _, hit in rank(catalog, "add a GSI on email to the users table", service=None, limit=3))
+    assert (first.name, "destructive" in [hit.access for hit in rest]) == ("UpdateTable", True)

@@ -27,6 +27,8 @@ _UNWANTED = 0.25
 _SURE = 1.8
 _MEANING = 2.5
 _SURE_OF_HARM = 1.15
+# Nor is it first by less than this, unless the query asks for a removal.
+_CLEAR_LEAD = 0.06
 
 # A score below _MAY_BE_CHANCE loses _CHANCE if no well-used operation has a cosine of _ON_SUBJECT with the query.
 _MAY_BE_CHANCE = 1.4
@@ -84,6 +86,8 @@ def best_scores(
     hits = sorted(((round(score, 4), number) for number, score in scores.items()), key=lambda hit: (-hit[0], hit[1]))
     # An agent may well call the first hit, so that place goes to the best one that does no unasked harm.
     is_guess = is_chance or (bool(hits) and hits[0][0] < _SURE_OF_HARM)
+    if not bonuses and _REMOVALS.isdisjoint(language.senses(query.verb.text)):
+        is_guess |= any(not destructive[number] and score > hits[0][0] - _CLEAR_LEAD for score, number in hits)
     harms = (destructive[number] if is_guess else number in judge.unasked for _, number in hits)
     if safe := next((at for at, is_harm in enumerate(harms) if not is_harm), 0):
         hits.insert(0, (hits[0][0], hits.pop(safe)[1]))
