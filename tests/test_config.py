@@ -128,12 +128,22 @@ def test_each_variable_sets_a_real_key(home, variable):
     assert (load().config != before) == (variable != "AUTH_TYPE")
 
 
-def test_the_example_config_of_the_node_server_loads(loaded, shared_material):
-    text = (shared_material / "reference" / "cloud-pilot.txt").read_text()
-    text = text.replace('subscriptionId: "..."', "subscriptionId: 00000000-0000-0000-0000-000000000001")
-    config = loaded(
-        text[text.index("transport: stdio ") : text.rindex("Environment Variable Overrides\n\nVariable")]
-    ).config
+def test_the_keys_of_the_node_server_load_also_when_they_are_empty(loaded):
+    config = loaded("""
+        transport: stdio
+        auth: {type: env}
+        http: {host: 127.0.0.1, port: 9000, apiKey: "", corsOrigins: ["*"], rateLimitPerMinute: 30}
+        providers:
+          - {type: aws, region: eu-west-1, mode: read-only, dryRunPolicy: optional, allowedServices: [], blockedActions: []}
+          - {type: azure, region: westeurope, subscriptionId: 00000000-0000-0000-0000-000000000001}
+          - {type: gcp, region: europe-west1}
+          - {type: alibaba, region: eu-central-1}
+        specs: {cacheDir: ~/specs, dynamic: true, offline: false, catalogTtlDays: 3, specTtlDays: 9, maxMemorySpecs: 4}
+        sandbox: {memoryLimitMB: 64, timeoutMs: 20000}
+        audit: {type: file, path: ./trail.json}
+        persona: {enabled: true, enablePrompts: false, enableResources: false}
+        tofu: {enabled: false, binary: tofu, workspacesDir: /srv/stacks, stateBackend: local, timeoutMs: 60000}
+    """).config
     assert [account.type for account in config.providers] == ["aws", "azure", "gcp", "alibaba"]
 
 
