@@ -1,14 +1,17 @@
 """Publishes where a submitted job stands, at least once for each status that it comes to rest in."""
 
+import re
 from collections.abc import Callable
 
 from cloud_pilot.changes.ledger import FORMAT, Ledger
 from cloud_pilot.changes.model import Change
+from cloud_pilot.errors import ScriptError
 from cloud_pilot.jobs.events import Publish
 from cloud_pilot.store.ports import Records
 from cloud_pilot.tools.envelope import Result
 from cloud_pilot.tools.standing import standing
 
+_SOURCE = re.compile(r"^((?:or )?at line \d+): .*", re.MULTILINE)
 _FOLLOWER = "follower/"
 # Longer than any change waits for approval and then runs.
 _KEEP_SECONDS = 7 * 86_400
@@ -45,12 +48,21 @@ class Outcomes:
             is_preview = status == "ok" and (
                 "expiresAt" in result or any("outcome" not in view for view in result.get("changes", ()))
             )
-            self._publish("Job Outcome", {**self._fit(job.owner, result), **facts, "dryRun": is_preview})
+            self._publish(
+                "Job Outcome", {**self._fit(job.owner, _without_source(result)), **facts, "dryRun": is_preview}
+            )
             self._mark(job.id, marker)
         return status not in ("running", "needs_approval") and code != "not_started"
 
     def _mark(self, group: str, key: str) -> None:
         self._records.put(group, key, {"v": FORMAT}, ttl=_KEEP_SECONDS, replaces=None)
+
+
+def _without_source(result: Result) -> Result:
+    """Others listen to the bus, and a script's line may hold a password that it was to set."""
+    if (error := result.get("error", {})).get("code") != ScriptError.code:
+        return result
+    return {**result, "error": {**error, "message": _SOURCE.sub(r"\1", error["message"])}}
 
 
 def sender_name(caller: str) -> str:

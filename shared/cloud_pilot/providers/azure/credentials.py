@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from cloud_pilot import jsontext
+from cloud_pilot import echoes, jsontext
 from cloud_pilot.errors import CredentialsError
 from cloud_pilot.providers.azure.clouds import cloud_of
 from cloud_pilot.providers.contract import Account
@@ -129,7 +129,7 @@ def _aws_assertion(sources: Sources, account: Account) -> str:
 
 def _reason(error: Exception, secrets: list[str]) -> str:
     """The chain lists every source that it tried. Only Entra's own objection says more than the remedy does."""
-    text = str(error)
+    text = echoes.without_traces(str(error), secrets)
     for secret in filter(None, secrets):
         text = text.replace(secret, "...")
     if (start := text.find("AADSTS")) >= 0:
