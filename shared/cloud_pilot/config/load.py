@@ -10,6 +10,7 @@ from typing import Any
 from cloud_pilot.config.found import clouds_found, with_defaults
 from cloud_pilot.config.model import AccountConfig, Config
 from cloud_pilot.config.wiring import Wiring
+from cloud_pilot.config.yaml_file import read_yaml
 from cloud_pilot.errors import ConfigError, InputError
 from cloud_pilot.parsing import parse
 from cloud_pilot.spelling import fold
@@ -81,7 +82,10 @@ def load(config_path: str | None = None) -> Settings:
     config = replace(config, auth=replace(config.auth, vault=config.auth.vault.starting_at(path.parent)))
 
     def place(configured: str, default: str) -> Path:
-        return path.parent / Path(configured).expanduser() if configured else home / default
+        try:
+            return path.parent / Path(configured).expanduser() if configured else home / default
+        except RuntimeError:
+            raise ConfigError(f"{path}: a path starts with ~ and the name of no user. Write it in full.") from None
 
     return Settings(
         config=replace(config, providers=tuple(map(with_defaults, config.providers))),
@@ -95,7 +99,7 @@ def load(config_path: str | None = None) -> Settings:
 
 def read_config(content: bytes | None, source: str, variables: Mapping[str, str], *, public_url: str = "") -> Config:
     """YAML under the variables that override it. `public_url` is for when neither gives one."""
-    data, sources = ({}, []) if content is None else (_read_yaml(content, source), [source])
+    data, sources = ({}, []) if content is None else (read_yaml(content, source), [source])
     # This key counts only where it is asked for, as in the server that the variable comes from.
     asked_for = {"MCP_API_KEY_SECRET": "http.apiKey"} if variables.get("AUTH_API_KEY_ENABLED", "").strip() else {}
     has_hcp = isinstance(data, dict) and any(fold(str(key)) == "hcpterraform" for key in data)
@@ -121,22 +125,6 @@ def read_file(path: Path) -> bytes:
     if len(content) > MAX_FILE_BYTES:
         raise ConfigError(f"{path} is larger than 1 MB. Check that it is the right file.")
     return content
-
-
-def _read_yaml(content: bytes, source: str) -> Any:
-    # ruamel refuses a repeated key, where PyYAML would let a second `blockedActions` erase the first.
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import MarkedYAMLError, YAMLError
-
-    try:
-        data = YAML(typ="safe", pure=True).load(content)
-    except MarkedYAMLError as error:
-        # The library's full text quotes the line, which may hold a key.
-        problem = str(error.problem).split(" with value ")[0]
-        raise ConfigError(f"{source}, line {error.problem_mark.line + 1}: {problem}. Correct the YAML there.") from None
-    except (YAMLError, RecursionError, ValueError, TypeError):
-        raise ConfigError(f"{source} cannot be read as YAML. Save it as UTF-8, and quote unusual values.") from None
-    return {} if data is None else data
 
 
 def load_env_file(name: str) -> None:
