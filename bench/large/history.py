@@ -35,8 +35,8 @@ def _pilot(rig: Rig) -> Pilot:
 
 
 def long_ledger(rig: Rig) -> Iterator[Figure]:
-    """A ratio of 1 means that a call's cost does not depend on the past."""
-    costs, made = Costs(), 0
+    """A change must cost the same whatever came before. `status` looks at each of the last hours' previews."""
+    whole, costs, made = Costs(), Costs(), 0
     with apart(rig, providers=[{"type": "aws", "mode": "full"}]) as own, own.ours() as server:
 
         def change() -> None:
@@ -49,11 +49,12 @@ def long_ledger(rig: Rig) -> Iterator[Figure]:
             while made < size:
                 change()
             for _ in range(5):
-                with costs.of("one more", size, server):
+                with whole.of("one more", size, server):
                     change()
                 with costs.of("status", size, server):
                     expect(bool(server.call("status")["result"]["recentWork"]), True)
-    yield from costs.figures("past changes", each=False)
+    yield from whole.figures("past changes", each=False)
+    yield from costs.figures("past changes")
 
 
 def long_audit_log(rig: Rig) -> Iterator[Figure]:
