@@ -134,9 +134,7 @@ class Parts:
         from cloud_pilot.tools.changing import Changing
 
         managed = Managed(self.stores.records) if self._config.tofu.enabled else None
-        return Changing(
-            self.gate, self.ledger, self.approval, self.execution, self._config.changes, self.watch, managed
-        )
+        return Changing(self.gate, self.ledger, self.course, self.execution, managed)
 
     @_Part
     def course(self) -> Course:

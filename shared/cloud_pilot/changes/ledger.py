@@ -11,7 +11,7 @@ from typing import Any
 from cloud_pilot.audit.log import AuditLog
 from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.changes.console_address import ConsoleAddress
-from cloud_pilot.changes.listing import Listing, newest_first
+from cloud_pilot.changes.listing import Listing, newest_first, read_each
 from cloud_pilot.changes.model import LEASE_SECONDS, OPEN, Change, Entry, Plan, tags
 from cloud_pilot.changes.open_previews import OpenPreviews
 from cloud_pilot.changes.views import described
@@ -50,6 +50,7 @@ class Ledger:
         self._first_seen = lru_cache(1024)(lambda version: time.monotonic())
         self._records = stores.records
         self._audit = audit
+        self._ended: dict[str, set[str]] = {}
         self.cipher = Cipher(stores)
         self._keep = config.changes.keep_days * _DAY
         self.longest_open = config.changes.preview_seconds + 2 * config.approvals.expiry_seconds
@@ -121,8 +122,15 @@ class Ledger:
         self._audit.record("change", by or change.owner, {**fields, "requester": change.owner}, durable=durable)
 
     def recent(self, owner: str) -> list[Change]:
-        ids = [record.value["id"] for record in self._records.scan(f"recent/{owner}", limit=_RECENT)]
-        return self._existing(dict.fromkeys([*ids, *(offer.id for offer in self.offers(owner))]), owner)
+        """The latest, and any older one that has not ended."""
+        latest = [record.value["id"] for record in self._records.scan(f"recent/{owner}", limit=_RECENT)]
+        older = {offer.id for offer in self.offers(owner)}.difference(latest)
+        # What has ended stays so, and need not be read again.
+        unknown = sorted(older - self._ended.get(owner, set()))
+        found = filter(None, read_each(lambda change_id: self.find(change_id, owner), unknown))
+        unended = [change for change in found if change.state in (*OPEN, "running")]
+        self._ended[owner] = older.difference(change.id for change in unended)
+        return [*self._existing(latest, owner), *unended]
 
     def offer(self, owner: str, offer: Offer) -> None:
         self._put(f"previews/{owner}", f"{offer.program}/{offer.id}", vars(offer), self.longest_open)

@@ -2,53 +2,44 @@
 
 import os
 import time
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.changes import undoing
-from cloud_pilot.changes.approval import Approval
 from cloud_pilot.changes.clearance import Clearance
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger, Offer
 from cloud_pilot.changes.managed import Managed
-from cloud_pilot.changes.model import OPEN, Change, Plan, Program, call_key, digest, new_id
+from cloud_pilot.changes.model import OPEN, Change, Plan, Program, call_key, digest
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.safeguard import Safeguard
 from cloud_pilot.changes.views import changeset
-from cloud_pilot.config.model import LONGEST_SECONDS, Changes
+from cloud_pilot.config.model import LONGEST_SECONDS
 from cloud_pilot.errors import InputError, PilotError
 from cloud_pilot.gate.disclosure import recordable
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.run import Run
 from cloud_pilot.sandbox.script import Replay
 from cloud_pilot.tools.arguments import Execute
+from cloud_pilot.tools.course import Checked, Course
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.execution import Execution, program_of
 from cloud_pilot.tools.standing import awaiting, previewed, standing
-from cloud_pilot.tools.tickets import attach_ticket, with_late_ticket
+from cloud_pilot.tools.tickets import attach_ticket
 
 _LARGEST_PRETEND_RESULT = 1_500
 
 
 class Changing:
     def __init__(
-        self,
-        gate: Gate,
-        ledger: Ledger,
-        approval: Approval,
-        execution: Execution,
-        config: Changes,
-        watch: Callable[[str], None],
-        managed: Managed | None,
+        self, gate: Gate, ledger: Ledger, course: Course, execution: Execution, managed: Managed | None
     ) -> None:
         self._gate = gate
         self._ledger = ledger
-        self._approval = approval
+        self._course = course
         self._execution = execution
-        self._config = config
-        self._watch = watch
         self._managed = managed
 
     def execute(self, arguments: Execute, run: Run, job: Job) -> Result:
@@ -97,10 +88,7 @@ class Changing:
         return {**result, **self._keep(plan, preview, name, run, is_repeat=bool(repeats))}
 
     def _keep(self, plan: Plan, preview: Preview, name: str, run: Run, *, is_repeat: bool) -> Result:
-        ledger, now, ticket = self._ledger, time.time(), run.tags.get("ticket", "")
-        change = Change(new_id("chg"), run.caller, "previewed", now, now + self._config.preview_seconds, ticket)
-        ledger.record(change, "previewed", run=run.id, writes=len(plan.writes))
-        change = ledger.create_previewed(change, plan)
+        ledger, change = self._ledger, self._course.begin(plan, run, len(plan.writes))
         # A script that was revised after a preview that nobody asked for expects another preview, not its first write.
         lent = plan.writes if preview.asked_for and not preview.needs_approval else []
         hashes = [ledger.cipher.blind(run.caller, call_key(s, s.service, s.operation, s.params)) for s in lent]
@@ -111,24 +99,17 @@ class Changing:
         if preview.asked_for:
             hint = f"Nothing was changed. To ask for its approval, call execute with change: {change.id}."
             return {**previewed(change, plan, "ok"), "next": hint}
-        return awaiting(ledger, self._request(change, plan, run), plan)
+        return awaiting(ledger, self._course.request_approval(change, plan, run), plan)
 
     def _carry_on(self, change: Change, select: str, run: Run, job: Job) -> Result:
-        """Takes a change as far as it can go now. Asking again gives the first result."""
-        ledger = self._ledger
-        change = with_late_ticket(ledger, change, run)
-        safeguard = run.safeguard = Safeguard(self._gate, ledger, run, job)
-        while change.state in ("previewed", "approved"):
-            cleared = Clearance(self._gate, run, ledger.plan(change.id))
-            if change.state == "previewed" and cleared.needs_approval:
-                change = self._request(change, cleared.plan, run)
-            elif job.claim(change):
-                return self._run(safeguard, cleared, change, select, run, job)
-            else:
-                change = ledger.get(change.id, run.caller)
-        if change.state == "awaiting":
-            self._watch(change.id)
-        return standing(ledger, change.id, run.caller, 0 if change.state == "awaiting" else run.deadline.remaining())
+        safeguard = run.safeguard = Safeguard(self._gate, self._ledger, run, job)
+
+        def check(change: Change, plan: Plan) -> Checked:
+            cleared = Clearance(self._gate, run, plan)
+            perform = partial(self._run, safeguard, cleared, change, select, run, job)
+            return Checked(cleared.plan, cleared.needs_approval, perform)
+
+        return self._course.carry_on(change, run, job, check)
 
     def _run(self, safeguard: Safeguard, cleared: Clearance, change: Change, select: str, run: Run, job: Job) -> Result:
         plan = cleared.plan
@@ -143,8 +124,7 @@ class Changing:
         if result["status"] == "ok" and made < len(plan.writes) and not plan.program.undo:
             problem = f"Only {made} of the {len(plan.writes)} previewed writes succeeded. See changes and warnings."
             result.update(failure(PilotError(problem, code="incomplete")))
-        if change.approver and (problem := self._approval.notify("change.finished", change, outcome=result["status"])):
-            run.warn(problem)
+        self._course.announce(change, result, run)
         return self._with_changeset(result, safeguard, run, job)
 
     def _perform(self, program: Program, run: Run, job: Job, replay: Replay, *, previewed: bool) -> Result:
@@ -158,13 +138,6 @@ class Changing:
                 raise
             return {**failure(error), "next": f"Once the cause is mended, undo: {program.undo} again does the rest."}
         return {"status": "ok"}
-
-    def _request(self, change: Change, plan: Plan, run: Run) -> Change:
-        change, problem = self._approval.request(change, plan, run.tags.get("ticket", ""), run.asker.groups)
-        if problem:
-            run.warn(problem)
-        self._watch(change.id)
-        return change
 
     def _is_tofus(self, change_id: str, run: Run) -> bool:
         return change_id.startswith(("plan_", "job_")) and bool(self._ledger.get(change_id, run.caller).workspace)
