@@ -94,6 +94,17 @@ def test_a_write_waits_until_recover_would_hear_of_it(life):
     assert life.model.made["free"] == {"thing.a"}
 
 
+def test_recover_is_not_unsure_of_what_the_state_has(life):
+    life.go_all_the_way(ANA, "free", "cloud", False)
+    runner = life.held[-1]
+    runner.fault = "refused"
+    runner.go("workspace").kill()
+    life.time_passes(11, False)
+    life.order(ANA, "free", "recover", None)
+    life.deliver(0, 0, None)
+    assert life.held[-1].result["result"].items() >= {"uncertain": [], "imported": []}.items()
+
+
 def test_a_plan_warns_of_what_recover_was_unsure_of_even_if_its_answer_was_lost(life):
     life.go_all_the_way(ANA, "free", "cloud", True)
     life.held[-1].go(1).kill()

@@ -58,7 +58,7 @@ def apply(work: Assignment, plan_id: str) -> Result:
 
 
 def _run(work: Assignment, keeper: Keeper, plan: Plan, saved: dict[str, Any]) -> Result:
-    event, journal = "apply" if plan.stack["kind"] == "plan" else plan.stack["kind"], Journal(work)
+    event, journal = "apply" if plan.stack["kind"] == "plan" else plan.stack["kind"], Journal(work, keeper.stored[1])
     revision = work.revision(plan.stack["revision"])
     files = {name: base64.b64decode(text) for name, text in saved["files"].items()}
     accounts = {need.account for need in plans.needs_of(plan)}
@@ -126,7 +126,8 @@ def _report(
     work: Assignment, keeper: Keeper, journal: Journal, event: str, number: int, error: PilotError | None
 ) -> Result:
     steps = [
-        {key: value for key, value in step.items() if value and key != "number"} for step in journal.steps.values()
+        {key: value for key, value in step.items() if value and key not in ("number", "isNew")}
+        for step in journal.steps.values()
     ]
     counts = {
         name: sum((step["action"], step["outcome"]) == (action, "ok") for step in steps)

@@ -6,6 +6,8 @@ from typing import Any
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import digest
 from cloud_pilot.errors import PilotError
+from cloud_pilot.tofu.model import State
+from cloud_pilot.tofu.review.state_file import instances
 from cloud_pilot.tofu.runner.assignment import Assignment
 from cloud_pilot.tofu.runner.process import Event
 
@@ -15,11 +17,12 @@ _OUTCOMES = {"apply_start": "unknown", "apply_complete": "ok", "apply_errored": 
 _KEEP_SECONDS = 366 * 86_400
 
 Step = dict[str, Any]
-"""`address`, `action`, `outcome`, `number` and perhaps `id`, with true values."""
+"""`address`, `action`, `outcome`, `number`, `isNew` and perhaps `id`, with true values."""
 
 
 class Journal:
-    def __init__(self, work: Assignment) -> None:
+    def __init__(self, work: Assignment, state: State) -> None:
+        self._held = {each.address for each in instances(state)}
         self._work = work
         self.steps: dict[str, Step] = {}
         self._stored: set[str] = set()
@@ -31,7 +34,7 @@ class Journal:
         work, address, outcome = self._work, hook["resource"]["addr"], _OUTCOMES[event["type"]]
         key = digest([address, hook["action"]])
         step = self.steps.setdefault(key, {"number": len(self.steps), "address": address, "action": hook["action"]})
-        step.update(outcome=outcome, id=hook.get("id_value") or step.get("id"))
+        step.update(outcome=outcome, id=hook.get("id_value") or step.get("id"), isNew=address not in self._held)
         (work.course.began if outcome == "unknown" else work.course.ended)(work.secrets.text(address))
         try:
             self._store(key)

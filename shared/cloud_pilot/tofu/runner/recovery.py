@@ -79,6 +79,9 @@ def _reconcile(tofu: Session, address: str, done: dict[str, Step], held: dict[st
     made, deleted = (step if (step := done.get(action)) and step["outcome"] == "ok" else None for action in _NET)
     is_held = address in held
     for action, step in done.items():
+        if action == "create" and is_held and step.get("isNew"):
+            # The state has its end, although the journal missed that.
+            continue
         if step["outcome"] == "unknown" or (step["outcome"] == "failed" and action == "create" and not is_held):
             found["uncertain"].append({"address": address, "action": action, "why": _UNFINISHED[step["outcome"]]})
     # What was only deleted stays: the journal may lack its replacement, and the next plan finds it gone anyway.
