@@ -77,6 +77,15 @@ invite: $(INSTALLED)  ## [STAGE=dev] EMAIL=ana@example.com [GROUP=viewers|operat
 browser:  ## installs Chromium for the tests, unless it or Chrome is there
 	@$(PYTHON) scripts/chromium.py
 
+.PHONY: faults life-cycle apply-faults
+faults: life-cycle apply-faults
+
+life-cycle: $(INSTALLED)  ## changes, approvals and leases against their model: [LIFE_CYCLE_RUNS=500] [LIFE_CYCLE_SEED=1]
+	$(BIN)/pytest -s tests/changes/life_cycle/sweep_life_cycle.py
+
+apply-faults: $(INSTALLED) .tools/installed  ## a fault at each step of a real OpenTofu apply
+	$(BIN)/pytest tests/tofu/faults/sweep_apply.py
+
 lock: $(INSTALLED)  ## after a change to the dependencies in pyproject.toml
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--extra demo --group dev pyproject.toml --output-file requirements.lock
