@@ -71,3 +71,13 @@ def test_workflows_that_need_tofu_are_offered_only_where_it_is_on(connect):
         agent = connect(config={"tofu": {"enabled": enabled}})
         for query in ("guide:", "report drift"):
             assert ("guide:drift" in str(agent.search(query=query).get("guides"))) == enabled
+
+
+def test_the_first_page_of_a_large_preview_is_short_and_enough_to_decide_on(connect):
+    agent = connect(mode="read-write")
+    code = """const made = Array.from({length: 40}, (_, n) => ({QueueName: `q${n}`, tags: {note: "a ".repeat(200)}}));
+    await Promise.all(made.map(params => sdk.request({service: "sqs", action: "CreateQueue", params})));
+    return made.map(each => each.QueueName.padEnd(100))"""
+    page = agent.execute(code=code, dryRun=True)
+    assert (len(page["result"]), page["summary"]["writes"], len(page["changes"])) == (40, 40, 2)
+    assert len(agent.whole(page)["changes"]) == 40

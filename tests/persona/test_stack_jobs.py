@@ -1,11 +1,13 @@
 """The workflows that use tofu. Only adoption starts the AWS provider, which is slow."""
 
 import json
+import time
 
 import pytest
 
 from cloud_pilot.config.load import load
 from cloud_pilot.pilot import Pilot
+from cloud_pilot.tofu.workspaces import DRIFT_FAILURE
 from tests.harness.agent import ok, refused
 from tests.persona.following import calls, scripts
 from tests.tofu.tool.conftest import runners, start  # noqa: F401
@@ -48,6 +50,10 @@ def test_a_stack_is_promoted_checked_for_drift_and_rolled_back(start):  # noqa: 
     assert len(ok(workspaces())) == 2
     assert ok(drift({"workspace": "shop-prod"}))["drifted"] == 0
     assert {each["name"]: each.get("drifted") for each in ok(workspaces())} == {"shop-prod": 0, "shop-staging": None}
+    failure = {"time": time.time(), "error": {"code": "credentials"}}
+    Pilot(load()).parts.tofu.workspaces.note("shop-prod", DRIFT_FAILURE, failure)
+    listed = ok(workspaces())[0]
+    assert (listed["driftCheckFailed"], "drifted" in listed) == ("credentials", False)
 
 
 def test_a_vpc_is_adopted_unchanged_and_the_auditor_sees_who_approved(start, aws, cli):  # noqa: F811

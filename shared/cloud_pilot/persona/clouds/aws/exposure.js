@@ -3,7 +3,7 @@ const input = {accounts: "*", regions: "*", staleDays: 90, skip: 0, atOnce: 25};
 
 // An account that cannot be reached is unchecked once, and not once for each call.
 const reached = await each("sts:GetCallerIdentity", {}, {accounts: input.accounts, select: "Account"});
-const names = [...reached, ...unchecked].map(({account}) => account).sort(), end = input.skip + input.atOnce;
+const names = [...new Set([...reached, ...unchecked].map(({account}) => account))].sort(), end = input.skip + input.atOnce;
 const accounts = names.slice(input.skip, end).filter(name => reached.some(({account}) => account === name));
 const progress = end < names.length ? {accountsLeft: names.length - end, runAgainWith: {skip: end}} : {};
 if (!accounts.length) return {...progress, unchecked, accountsChecked: 0};
