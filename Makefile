@@ -33,7 +33,7 @@ MAKEFLAGS += --jobs
 endif
 endif
 
-.PHONY: demo test examples check lint bench bundle azure deploy configure invite browser lock clean
+.PHONY: demo test examples check lint faults bench bundle azure deploy configure invite browser lock clean
 
 demo: $(INSTALLED) .tools/tofu/installed  ## a guided tour against an emulated AWS account
 	PATH="$(CURDIR)/.tools/tofu/bin:$$PATH" $(BIN)/cloud-pilot demo --provider-mirror .tools/tofu/mirror
@@ -58,6 +58,9 @@ lint: $(INSTALLED)
 
 bench: bundle $(HUAWEI_SPECS) .tools/installed .tools/runtime/installed .tools/peer/installed  ## speed and search quality, beside boto3 and the awslabs server
 	$(BIN)/python -m bench $(ONLY)
+
+faults: $(INSTALLED) .tools/installed  ## changes under seeded faults: [RUNS=1000] [SEED=0], or [KILLS=all] to kill at every step
+	$(BIN)/python -m tests.faults $(if $(RUNS),--runs=$(RUNS)) $(if $(SEED),--seed=$(SEED)) $(if $(KILLS),--kills=$(KILLS))
 
 bundle: $(INSTALLED) $(BUILD_TOOLS)  ## what Lambda runs, in dist/bundles
 	$(BIN)/python -m infra.bundle

@@ -11,6 +11,7 @@ from cloud_pilot.config.load import load
 from cloud_pilot.errors import ConfigError
 from tests.harness.agent import ok, refused
 from tests.harness.state_servers import vault_server
+from tests.harness.wire import xml_error
 
 KEYS = {"access_key_id": "AKIAFROMVAULT0000001", "secret_access_key": "kept-in-vault-0123456789"}
 WHO = {"service": "sts", "action": "GetCallerIdentity"}
@@ -64,6 +65,18 @@ def test_a_fault_in_vault_is_named_and_no_other_credentials_stand_in(from_vault,
 def test_an_entry_can_keep_the_clouds_own_chain(from_vault, wire):
     ok(from_vault(KEYS, auth="env").query(**WHO))
     assert wire.sent[-1].key_id == os.environ["AWS_ACCESS_KEY_ID"]
+
+
+def test_keys_that_a_member_finds_rejected_are_read_from_vault_again(from_vault, vault, wire, aws):
+    aws("organizations").create_organization(FeatureSet="All")
+    aws("organizations").create_account(AccountName="shop", Email="shop@example.com")
+    agent = from_vault(KEYS, organization={"role": "pilot", "direct": True})
+    ok(agent.query(**WHO))
+    vault.admin("POST", "secret/data/cloud-pilot/aws", {"data": {**KEYS, "access_key_id": "AKIAROTATED000000002"}})
+    old, rejection = ("AssumeRole", KEYS["access_key_id"]), xml_error("InvalidClientTokenId", 403)
+    wire.intercept = lambda sent: (sent.action, sent.key_id) == old and rejection
+    assert refused(agent.query(**WHO, account="shop")) == "credentials"
+    ok(agent.query(**WHO, account="shop"))
 
 
 @pytest.mark.slow

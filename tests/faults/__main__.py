@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from random import Random
 
 from tests.faults.runs import CASES, Rig, warm_up
 from tests.harness.processes import isolate_environment
@@ -27,22 +28,33 @@ def prepare():
     return cache_dir
 
 
-def _share(cache_dir, seeds, kills, show):
-    """Each outcome, under the options that repeat it."""
-    with sshd() as server, closing(Rig(cache_dir, server)) as rig:
-        outcomes = [(f"SEED={seed} RUNS=1", rig.seeded(seed)) for seed in seeds]
-        for case in kills:
-            numbers = [n for n, step in enumerate(rig.unfaulted(case).steps) if step.target != "delivery"]
-            outcomes += [(f"KILLS={case[0]}", rig.killed_at(case, number)) for number in numbers]
-    return [(name, outcome if show else outcome._replace(trace=[], steps=[])) for name, outcome in outcomes]
+def _share(cache_dir, unfaulted, runs):
+    """`runs` are the names of a rig's methods, with their arguments. A failure is printed at once."""
+    outcomes = []
+    with sshd() as server, closing(Rig(cache_dir, server, unfaulted=unfaulted)) as rig:
+        for method, *arguments in runs:
+            outcomes.append(outcome := getattr(rig, method)(*arguments))
+            if outcome.problems:
+                replay = f"SEED={arguments[0]} RUNS=1" if method == "seeded" else f"KILLS={outcome.case[0]}"
+                fired = list(dict.fromkeys(outcome.fired))
+                title = f"FAILED {' '.join(outcome.case)} under {fired}. Replay: make faults {replay}"
+                print(title, *outcome.problems, sep="\n  ", flush=True)
+    return outcomes
+
+
+def _in_parallel(count, cache_dir, unfaulted, runs):
+    count = min(count, len(runs))
+    with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as workers:
+        mixed = Random(0).sample(runs, len(runs))
+        shares = [workers.submit(_share, cache_dir, unfaulted, mixed[n::count]) for n in range(count)]
+        return [outcome for share in shares for outcome in share.result()]
 
 
 def _counts(title, items):
     print(f"{title}: " + ", ".join(f"{name} {count}" for name, count in sorted(Counter(items).items())))
 
 
-def _report(outcomes, seconds):
-    runs = [outcome for _, outcome in outcomes]
+def _report(runs, seconds):
     print("Runs in which each fault fired")
     for kind in sorted({kind for run in runs for kind, _, _ in run.fired}):
         _counts(f"  {kind}", (t for run in runs for t in {target for k, target, _ in run.fired if k == kind}))
@@ -50,10 +62,7 @@ def _report(outcomes, seconds):
     _counts("Scenarios", (run.case[0] for run in runs))
     _counts("Shapes", (run.case[1] for run in runs))
     _counts("What clients heard last", (ending for run in runs for ending in run.endings))
-    failed = [(name, outcome) for name, outcome in outcomes if outcome.problems]
-    for name, outcome in failed:
-        print(f"FAILED {' '.join(outcome.case)} under {list(dict.fromkeys(outcome.fired))}. Replay: make faults {name}")
-        print(*(f"  {problem}" for problem in outcome.problems), sep="\n")
+    failed = [run for run in runs if run.problems]
     faulted, writes = sum(bool(run.fired) for run in runs), sum(run.writes for run in runs)
     print(f"{len(runs)} runs, {faulted} with a fault that fired, {writes} writes, {len(failed)} failed, {seconds:.0f} s")
     return bool(failed)
@@ -69,16 +78,17 @@ def main():
     options, began = parser.parse_args(), time.monotonic()
     if min(options.runs, options.workers) < 1:
         parser.error("--runs and --workers must be at least 1")
-    kills = [case for case in CASES if options.kills in ("all", case[0])]
-    seeds = [] if kills else range(options.seed, options.seed + options.runs)
-    cache_dir, show, count = prepare(), len(seeds) == 1, min(options.workers, len(seeds or kills))
-    with ProcessPoolExecutor(count, multiprocessing.get_context("fork")) as workers:
-        # In blocks, since every other seed is of the slower shape.
-        blocks = [(len(seeds or kills) * n // count, len(seeds or kills) * (n + 1) // count) for n in range(count)]
-        shares = [workers.submit(_share, cache_dir, seeds[a:b], kills[a:b], show) for a, b in blocks]
-        outcomes = [outcome for share in shares for outcome in share.result()]
-    if show:
-        print(*outcomes[0][1].trace, sep="\n")
+    cache_dir, unfaulted = prepare(), {}
+    if options.kills or options.runs > len(CASES):
+        usual = [("unfaulted", case) for case in CASES if options.kills in (None, "all", case[0])]
+        unfaulted = {each.case: each for each in _in_parallel(options.workers, cache_dir, {}, usual)}
+    runs = [("seeded", seed) for seed in range(options.seed, options.seed + options.runs)]
+    if options.kills:
+        steps = [(case, n, step) for case, usual in unfaulted.items() for n, step in enumerate(usual.steps)]
+        runs = [("killed_at", case, n) for case, n, step in steps if step.target != "delivery"]
+    outcomes = _in_parallel(options.workers, cache_dir, unfaulted, runs)
+    if len(outcomes) == 1:
+        print(*outcomes[0].trace, sep="\n")
     return _report(outcomes, time.monotonic() - began)
 
 

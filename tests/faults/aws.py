@@ -1,4 +1,4 @@
-"""AWS as a run meets it: moto, called in this process, and an STS whose keys can expire."""
+"""AWS as a run meets it: moto, called in this process, the stores, and an STS whose keys can expire."""
 
 import json
 import re
@@ -16,6 +16,7 @@ from moto.core.botocore_stubber import BotocoreStubber
 from moto.core.model_instances import reset_model_data
 
 from tests.faults.inside import sent_to
+from tests.faults.stores import Bucket, Table, s3_error
 from tests.harness.wire import json_error, xml_error
 from tests.store.on_aws import BUCKET, KEY, TABLE
 
@@ -56,7 +57,7 @@ class Request:
     def refusal(self, kind):
         code, status = _REFUSALS[kind].get(self.service, _USUAL[kind])
         if self.service == "s3":
-            return status, {}, f"<Error><Code>{code}</Code><Message>as the test asked</Message></Error>".encode()
+            return s3_error(code, status)
         return xml_error(code, status) if self.service == "sts" else json_error(code, status)
 
 
@@ -65,6 +66,7 @@ class Aws:
         BackendDict.reset()
         reset_model_data()
         self._issued = self._valid_from = 0
+        self.table, self.bucket, self._settings = Table(), Bucket(), {}
 
     def expire_keys(self):
         """All that have been given out for roles."""
@@ -76,6 +78,13 @@ class Aws:
     def answer(self, request):
         if request.service == "sts":
             return self._sts(request.action)
+        if store := {"dynamodb": self.table, "s3": self.bucket}.get(request.service):
+            return store.answer(request)
+        if request.action in ("GetParameter", "GetSecretValue"):
+            return self._settings.get(request.body) or self._settings.setdefault(request.body, self._moto(request))
+        return self._moto(request)
+
+    def _moto(self, request):
         # moto tells services apart by this name. Nothing connects to it.
         url = re.sub(r"^http://[^/]+", f"https://{request.service}.{REGION}.amazonaws.com", request.url)
         prepared = AWSPreparedRequest(request.method, url, HeadersDict(request.headers), request.body, False)
@@ -89,16 +98,6 @@ class Aws:
             return getattr(_client(service), method)(**params)
 
     def deploy(self, config):
-        keys = (("pk", "HASH"), ("sk", "RANGE"))
-        self.call(
-            "dynamodb",
-            "create_table",
-            TableName=TABLE,
-            KeySchema=[{"AttributeName": name, "KeyType": kind} for name, kind in keys],
-            AttributeDefinitions=[{"AttributeName": name, "AttributeType": "S"} for name, _ in keys],
-            BillingMode="PAY_PER_REQUEST",
-        )
-        self.call("s3", "create_bucket", Bucket=BUCKET)
         wiring = {"stage": STAGE, "region": REGION, "url": "https://pilot.example.com", "table": TABLE, "bucket": BUCKET}
         wiring |= {name: queue_url(f"cloud-pilot-{name}") for name in ("submitQueue", "setAsideQueue", "workQueue")}
         wiring |= {"searchFunction": "search", "executeFunction": "execute", "eventBus": "cloud-pilot-events"}

@@ -7,7 +7,6 @@ from collections import Counter
 from contextlib import closing, suppress
 
 from tests.harness.processes import eventually
-from tests.store.on_aws import TABLE
 
 _READS = ("Get", "List")
 _NEEDS_APPROVAL = ("DeleteQueue", "WriteFile", "RestartService")
@@ -28,7 +27,7 @@ class Oracle:
         self.approved = set()
         """The changes to which a person has said yes."""
         self.synced = {}
-        self._made_by, self._in_bucket, self._answers = {}, [], []
+        self._made_by, self._answers = {}, []
         self._host = self._file = None
 
     def require(self, condition, problem):
@@ -36,9 +35,7 @@ class Oracle:
             self.problems.append(problem)
 
     def saw(self, request, status):
-        if request.service == "s3" and request.method == "PUT" and "/audit/records/" in request.path and status == 200:
-            self._in_bucket.append(request.body)
-        elif request.is_for_cloud and not request.action.startswith(_READS):
+        if request.is_for_cloud and not request.action.startswith(_READS):
             self._arrived(name_of(request.action, request.json), took_effect=status == 200)
 
     def watch_host(self, host, file):
@@ -112,7 +109,8 @@ class Oracle:
 
     def _durable_audit(self):
         """Of a file, only what would survive a power cut."""
-        lines, file, records = self._in_bucket, self._world.home / "audit.jsonl", []
+        lines = [data for key, data in self._world.aws.bucket.objects.items() if key.startswith("audit/records/")]
+        file, records = self._world.home / "audit.jsonl", []
         if file.exists():
             lines = file.read_bytes()[: self.synced.get(file.stat().st_ino, 0)].splitlines()
         for line in lines:
@@ -122,7 +120,6 @@ class Oracle:
 
     def _records(self):
         if self._world.is_deployed:
-            items = self._world.aws.call("dynamodb", "scan", TableName=TABLE)["Items"]
-            return {(item["pk"]["S"], item["sk"]["S"]): json.loads(item["value"]["S"]) for item in items}
+            return {key: json.loads(item["value"]["S"]) for key, item in self._world.aws.table.items.items()}
         with closing(sqlite3.connect(self._world.home / "records.sqlite")) as db:
             return {(row[0], row[1]): json.loads(row[2]) for row in db.execute("SELECT grp, key, value FROM records")}

@@ -6,7 +6,6 @@ import tempfile
 import time
 import traceback
 from contextlib import redirect_stdout
-from functools import cache
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
@@ -20,6 +19,8 @@ from tests.faults.world import World
 
 SHAPES = ("embedded", "deployed")
 CASES = [(scenario, shape) for scenario in SCENARIOS for shape in SHAPES]
+# A deployed run costs three embedded ones.
+_TURNS = CASES + [case for case in CASES if case[1] == "embedded"]
 _PAST_EVERY_LEASE = 15
 
 
@@ -36,11 +37,14 @@ class Outcome(NamedTuple):
 class Rig:
     """What runs share: a clock, an SSH server, and the processes that have not been killed."""
 
-    def __init__(self, cache_dir, sshd=None, kind=Process):
+    def __init__(self, cache_dir, sshd=None, kind=Process, unfaulted=()):
         self.cache_dir, self.sshd, self._kind = cache_dir, sshd, kind
         self.clock = memoryview(mmap.mmap(-1, 8)).cast("d")
         self._alive, self._spare = [], []
-        self.unfaulted = cache(lambda case: self.run(case, []))
+        self._unfaulted = dict(unfaulted)
+
+    def unfaulted(self, case):
+        return self._unfaulted.get(case) or self._unfaulted.setdefault(case, self.run(case, []))
 
     def process(self):
         if not self._spare:
@@ -58,7 +62,7 @@ class Rig:
 
     def seeded(self, seed):
         """Seeds in a row go through the cases in turn."""
-        case = CASES[seed % len(CASES)]
+        case = _TURNS[seed % len(_TURNS)]
         if (usual := self.unfaulted(case)).problems:
             return usual
         return self.run(case, choose(Random(seed), usual.steps), seed)
