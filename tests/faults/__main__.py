@@ -64,7 +64,9 @@ def _report(runs, seconds):
     _counts("What clients heard last", (ending for run in runs for ending in run.endings))
     failed = [run for run in runs if run.problems]
     faulted, writes = sum(bool(run.fired) for run in runs), sum(run.writes for run in runs)
-    print(f"{len(runs)} runs, {faulted} with a fault that fired, {writes} writes, {len(failed)} failed, {seconds:.0f} s")
+    print(
+        f"{len(runs)} runs, {faulted} with a fault that fired, {writes} writes, {len(failed)} failed, {seconds:.0f} s"
+    )
     return bool(failed)
 
 

@@ -98,7 +98,13 @@ class Aws:
             return getattr(_client(service), method)(**params)
 
     def deploy(self, config):
-        wiring = {"stage": STAGE, "region": REGION, "url": "https://pilot.example.com", "table": TABLE, "bucket": BUCKET}
+        wiring = {
+            "stage": STAGE,
+            "region": REGION,
+            "url": "https://pilot.example.com",
+            "table": TABLE,
+            "bucket": BUCKET,
+        }
         wiring |= {name: queue_url(f"cloud-pilot-{name}") for name in ("submitQueue", "setAsideQueue", "workQueue")}
         wiring |= {"searchFunction": "search", "executeFunction": "execute", "eventBus": "cloud-pilot-events"}
         wiring |= {"readRole": f"{ROLES}cloud-pilot-read", "writeRole": f"{ROLES}cloud-pilot-write"}

@@ -61,7 +61,9 @@ def sent_to(answer):
 
     def send(session, request):
         body = request.body.read() if hasattr(request.body, "read") else request.body or b""
-        headers = {name: value.decode() if isinstance(value, bytes) else value for name, value in request.headers.items()}
+        headers = {
+            name: value.decode() if isinstance(value, bytes) else value for name, value in request.headers.items()
+        }
         reply = answer(request.method, request.url, headers, body.encode() if isinstance(body, str) else bytes(body))
         if isinstance(reply, str):
             raise _BROKEN[reply](endpoint_url=request.url)

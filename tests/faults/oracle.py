@@ -31,7 +31,7 @@ class Oracle:
         self._host = self._file = None
 
     def require(self, condition, problem):
-        if not condition:
+        if not condition and problem not in self.problems:
             self.problems.append(problem)
 
     def saw(self, request, status):
@@ -64,7 +64,9 @@ class Oracle:
             outcomes = self._outcomes(answer)
             for name, outcome in outcomes.items():
                 self.require(outcome != "ok" or self.made[name], f"false outcome: {name} was not made: {answer}")
-                self.require(outcome in ("ok", "unknown") or name not in made, f"false outcome: {name} was made: {answer}")
+                self.require(
+                    outcome in ("ok", "unknown") or name not in made, f"false outcome: {name} was made: {answer}"
+                )
             if answer["status"] == "error" and "cursor" not in answer and answer["error"]["code"] != "not_started":
                 is_whole = "changes" in answer or _DENIAL.search(answer["error"]["message"])
                 self.require(not is_whole or made <= outcomes.keys(), f"false outcome: it leaves out {made}: {answer}")

@@ -18,7 +18,7 @@ DIRECT, APPROVED = ("direct_write", "embedded"), ("approved_change", "embedded")
 SEEDS = (0, 1, 2, 4, 6, 8, 10, 12, 14, 16)
 # The case, the fault, and the step at which it fires.
 REGRESSIONS = [
-    (DIRECT, "stall", "put write/000001"),
+    (("script_of_steps", "embedded"), "stall", "put write/000001"),
     (("host_write", "embedded"), "stall", "put write/000001"),
 ]
 

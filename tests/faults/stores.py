@@ -65,7 +65,9 @@ class Bucket:
         key = unquote("".join(request.path.split("/", 2)[2:]))
         if not key:
             query = dict(parse_qsl(urlsplit(request.url).query))
-            keys = (k for k in sorted(self.objects) if k.startswith(query["prefix"]) and k > query.get("start-after", ""))
+            keys = (
+                k for k in sorted(self.objects) if k.startswith(query["prefix"]) and k > query.get("start-after", "")
+            )
             listed = "".join(f"<Contents><Key>{each}</Key></Contents>" for each in keys)
             return 200, {}, f"<ListBucketResult>{listed}</ListBucketResult>".encode()
         if request.method == "GET":

@@ -15,7 +15,8 @@ from tests.harness.wire import json_reply
 _SENDER = "AROADESK000000000000A"
 _SETTINGS = ("ssm", "secretsmanager")
 _MOST_DELIVERIES = 5
-_STALL_SECONDS = 40
+# Past a lease, and past a call's time limit too.
+_STALL_SECONDS = (15, 15, 40)
 
 
 class World:
@@ -134,7 +135,7 @@ class World:
         if fault.kind == "kill":
             raise DiedError
         if fault.kind in ("race", "stall"):
-            self._race(_STALL_SECONDS * (fault.kind == "stall"))
+            self._race(self.random.choice(_STALL_SECONDS) * (fault.kind == "stall"))
         elif fault.kind == "slow":
             self.wait(2.5)
         else:

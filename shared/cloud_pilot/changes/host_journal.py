@@ -29,10 +29,11 @@ def write(gate: HostGate, ledger: Ledger, passed: Passed, plan: Plan, run: Run, 
         entry = replace(entry, reversal=reverse.as_json(), rollback=[{**step, "params": {"path": order.resolved}}])
     else:
         view["cannotUndo"] = view["impact"]["whyNot"]
-    job.keep_alive()
     version = ledger.save_entry(change_id, entry, replaces=None, durable=True)
     run.changes.append(view)
     try:
+        # After the entry is stored, so that whoever finds this run dead finds the write that it may yet send.
+        job.keep_alive()
         data = gate.send(passed, run)
         view["outcome"] = "ok"
     except PilotError as error:

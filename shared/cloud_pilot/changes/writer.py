@@ -65,7 +65,6 @@ class Writer:
         run.deadline.check()
         change = self._job.open("chg")
         assert change
-        self._job.keep_alive()
         view = recordable({**(step.view if step else {}), **call_view(admitted), "outcome": "unknown"})
         if view.get("impact", {}).get("actionType") == "create" and recipe.may_replace:
             self._correct(view, admitted, recipe.outlook(before))
@@ -75,6 +74,8 @@ class Writer:
             self.entries[entry.number], self._stored[entry.number] = entry, (change.id, version)
             run.changes.append(view)
         try:
+            # After the entry is stored, so that whoever finds this run dead finds every write that it may yet send.
+            self._job.keep_alive()
             answer = gate.write(admitted, run)
         except PilotError as error:
             view.update(outcome=outcome_of(error), error=error.as_json())
