@@ -81,7 +81,7 @@ browser:  ## installs Chromium for the tests, unless it or Chrome is there
 	@$(PYTHON) scripts/chromium.py
 
 .PHONY: faults life-cycle apply-faults
-faults: life-cycle apply-faults
+faults: $(if $(RUNS)$(SEED)$(KILLS),,life-cycle apply-faults)
 
 life-cycle: $(INSTALLED)  ## changes, approvals and leases against their model: [LIFE_CYCLE_RUNS=500] [LIFE_CYCLE_SEED=1]
 	$(BIN)/pytest -s tests/changes/life_cycle/sweep_life_cycle.py
