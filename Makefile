@@ -33,7 +33,7 @@ MAKEFLAGS += --jobs
 endif
 endif
 
-.PHONY: demo test examples check lint faults bench bundle azure deploy configure invite browser lock clean
+.PHONY: demo test fuzz examples check lint faults bench bundle azure deploy configure invite browser lock clean
 
 demo: $(INSTALLED) .tools/tofu/installed  ## a guided tour against an emulated AWS account
 	PATH="$(CURDIR)/.tools/tofu/bin:$$PATH" $(BIN)/cloud-pilot demo --provider-mirror .tools/tofu/mirror
@@ -49,6 +49,9 @@ examples: $(INSTALLED) .tools/installed $(HUAWEI_SPECS)  ## the docs' commands a
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python dist/installed
 	$(BIN)/uv pip install --quiet --python dist/installed/bin/python --compile-bytecode --reinstall-package cloud-pilot .
 	EXAMPLES_BIN="$(CURDIR)/dist/installed/bin" $(BIN)/pytest tests/examples/test_first_pages.py tests/examples/every_page.py
+
+fuzz: $(TEST_TOOLS)  ## every tour with canary secrets, and much more generated bad input
+	FUZZ_SCALE=20 $(BIN)/pytest --numprocesses 2 --timeout 1800 tests/canaries tests/bad_input
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

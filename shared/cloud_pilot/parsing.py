@@ -93,7 +93,7 @@ def _tidy(hint: Any, value: Any, where: str) -> Any:
         return value
     origin = get_origin(hint)
     if origin is Literal and isinstance(value, str):
-        return next((choice for choice in get_args(hint) if fold(choice) == fold(value)), value)
+        return next((choice for choice in get_args(hint) if fold(str(choice)) == fold(value)), value)
     if isinstance(value, str) and origin in (dict, tuple):
         value = _from_text(value, origin, where)
     if origin is tuple and isinstance(value, list):
