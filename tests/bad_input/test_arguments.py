@@ -126,7 +126,7 @@ def raw_messages(draw):
 
 
 def outcome_of_reply(text, sent):
-    assert len(text) <= LONGEST_REPLY + _id_size(sent), f"a reply of {len(text)} bytes"
+    assert len(text) <= LONGEST_REPLY + _repeated_size(sent), f"a reply of {len(text)} bytes"
     reply = json.loads(text)
     if "error" in reply:
         assert reply["error"]["code"] not in (0, -32603), reply["error"]
@@ -142,9 +142,9 @@ def _request(sent):
     return message if isinstance(message, dict) and "method" in message else {}
 
 
-def _id_size(sent):
-    """JSON-RPC has a reply repeat the id, however long."""
-    return len(json.dumps(_request(sent).get("id")))
+def _repeated_size(sent):
+    """JSON-RPC has a reply repeat the id, however long, and the MCP library repeats an unknown method."""
+    return len(json.dumps([_request(sent).get(key) for key in ("id", "method")]))
 
 
 @pytest.fixture

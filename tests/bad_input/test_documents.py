@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from cloud_pilot.config.load import load
 from cloud_pilot.errors import PilotError
+from cloud_pilot.jobs.submission import read_submission
 from tests.bad_input.calls import CORE
-from tests.bad_input.generating import check_message, damaged, explore, one_of, spoiled, swept
+from tests.bad_input.generating import check_message, damaged, explore, one_of, only_at_length, spoiled, swept
 from tests.harness.processes import ROOT
 from tests.harness.tofu import tofu_config
 from tests.tofu.hcl.corpus import ACCEPTED
@@ -126,7 +127,12 @@ def test_bad_hcl_is_refused_with_its_place(connect, caplog):
     assert outcomes["ok"] < outcomes.total() - 20
 
 
-@pytest.mark.slow
+def test_a_message_whose_version_is_text_is_refused():
+    with pytest.raises(PilotError, match="version: Input should be 1"):
+        read_submission('{"tool": "status", "idempotencyKey": "k", "version": "two"}')
+
+
+@only_at_length
 def test_a_bad_message_is_set_aside_or_ends_in_an_event_and_is_never_delivered_again(stand_in, caplog):
     role = {"mode": "read-write"}
     stand_in.configure({"providers": [{"type": "aws", **role}], "roles": {"r": role}, "senders": CONFIG["senders"]})
@@ -161,6 +167,6 @@ def test_a_bad_message_is_set_aside_or_ends_in_an_event_and_is_never_delivered_a
 
     other_version = json.dumps({"tool": "status", "idempotencyKey": "KEY", "version": "two"})
     broken = good.flatmap(lambda message: damaged(json.dumps(message), ["[" * 50_000, "9" * 5_000, "NaN", "\\ud800"]))
-    assert explore(st.one_of(good.flatmap(spoiled).map(json.dumps), broken), attempt, 4, [other_version])[
+    assert explore(st.one_of(good.flatmap(spoiled).map(json.dumps), broken), attempt, 6, [other_version])[
         "invalid_input"
     ]
