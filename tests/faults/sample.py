@@ -20,6 +20,7 @@ SEEDS = (0, 1, 2, 4, 6, 8, 10, 12, 14, 16)
 REGRESSIONS = [
     (("script_of_steps", "embedded"), "stall", "put write/000001"),
     (("host_write", "embedded"), "stall", "put write/000001"),
+    (("submitted_jobs", "embedded"), "kill", "put state"),
 ]
 
 
@@ -39,7 +40,11 @@ PLANTED = [
 
 def _at(rig, case, kind, label):
     steps = rig.unfaulted(case).steps
-    number = next(n for n, step in enumerate(steps) if step.label.startswith(label))
+    numbers = [n for n, step in enumerate(steps) if step.label.startswith(label)]
+    if label == "put state":
+        # The move that ends the second job, once its result says that it waits for approval.
+        numbers = [n for n in numbers if steps[n - 1].label == "put result"][1:]
+    number = numbers[0]
     return Fault(kind, steps[number].target, number)
 
 

@@ -18,8 +18,8 @@ def standing(ledger: Ledger, change_id: str, owner: str, wait: float) -> Result:
     give_up, pause, asked_for = time.monotonic() + wait, _FIRST_POLL, change_id
     while True:
         change = ledger.get(change_id, owner)
-        if change.ran_as:
-            change_id = change.ran_as
+        if following := change.ran_as or _left_waiting(ledger, change):
+            change_id = following
         elif (
             (change.state in ("queued", "approved", "running") or (change.state, change.id) == ("awaiting", asked_for))
             and not change.reason
@@ -29,6 +29,13 @@ def standing(ledger: Ledger, change_id: str, owner: str, wait: float) -> Result:
             pause = min(pause * 1.5, _SLOWEST_POLL)
         else:
             return {"id": change.id, **_describe(ledger, change)}
+
+
+def _left_waiting(ledger: Ledger, job: Change) -> str:
+    """What a job goes on with, if its process died between storing a result that says so and recording that."""
+    result = ledger.result(job.id) if job.state == "lost" and (job.key or job.workspace) else None
+    is_open = result and result["status"] in ("needs_approval", "running") and result["id"] != job.id
+    return str(result["id"]) if result and is_open else ""
 
 
 def _shown(change: Change, plan: Plan, status: str) -> Result:

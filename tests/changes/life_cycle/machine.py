@@ -150,7 +150,7 @@ class LifeCycle(RuleBasedStateMachine):
     def no_promise_is_broken(self):
         self.held = self._waiting()
         self._seen["steps"] += 1
-        assert not self.model.broken
+        assert not self.model.broken, self.model.broken
         assert self.world.cloud.writes == self.model.sent.total()
 
     def teardown(self):
