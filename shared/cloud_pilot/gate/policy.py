@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from fnmatch import translate
+from operator import attrgetter
 
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Access, Service
@@ -13,6 +14,12 @@ from cloud_pilot.spelling import did_you_mean, fold
 
 IMPLIED_APPROVAL = {"read-only": "all", "read-write": "destructive", "full": "none"}
 _ASK = "Only the operator can change that, in cloud-pilot's configuration."
+
+rules_of = attrgetter(
+    *("type", "mode", "approval", "dry_run_policy", "allow_secrets"),
+    *("allowed_services", "blocked_actions", "blocked_new_actions", "allowed_regions"),
+)
+"""Equal for accounts whose policies give the same verdicts."""
 
 
 def _matcher(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -120,13 +127,6 @@ class Policy:
             except NotFoundError as error:
                 hint = f" {error}"
         raise ConfigError(f"blockedActions of account {self.account.label}: {rule!r} matches no operation.{hint}")
-
-
-def rules_of(account: AccountConfig) -> tuple[object, ...]:
-    """Equal for accounts whose policies give the same verdicts."""
-    a = account
-    lists = a.allowed_services, a.blocked_actions, a.blocked_new_actions, a.allowed_regions
-    return a.type, a.mode, a.approval, a.dry_run_policy, a.allow_secrets, *lists
 
 
 def policy_of(account: AccountConfig, catalog: Catalog) -> Policy:

@@ -19,5 +19,5 @@ def accounts_of(
 
 def clouds_of(accounts: Sequence[AccountConfig], role: Role | None) -> list[str]:
     """An organisation counts, since only the cloud knows whether the role has one of its members."""
-    mine = (each for each in accounts if each.organization or has_account(role, each.label, each.account_id))
+    mine = (a for a in accounts if role is None or a.organization or has_account(role, a.label, a.account_id))
     return list(dict.fromkeys(each.type for each in mine))
