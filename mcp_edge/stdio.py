@@ -4,6 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any, cast
 
 from mcp.server.stdio import stdio_server
@@ -22,11 +23,13 @@ async def _lines() -> AsyncIterator[str]:
         os.dup2(nothing.fileno(), 0)
 
     def read() -> None:
-        try:
-            for line in wire:
-                loop.call_soon_threadsafe(lines.put_nowait, line)
-        finally:
-            loop.call_soon_threadsafe(lines.put_nowait, "")
+        # After Ctrl-C, the loop closes before the input does.
+        with suppress(RuntimeError):
+            try:
+                for line in wire:
+                    loop.call_soon_threadsafe(lines.put_nowait, line)
+            finally:
+                loop.call_soon_threadsafe(lines.put_nowait, "")
 
     threading.Thread(target=read, name="stdin", daemon=True).start()
     while line := await lines.get():
@@ -50,6 +53,12 @@ class _Wire:
 
 async def serve_stdio(pilot: Pilot, caller: str) -> None:
     server = build_server(pilot, lambda _: Caller(caller))
-    async with stdio_server(cast(Any, _lines()), cast(Any, _Wire())) as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
-    await asyncio.to_thread(pilot.close)
+    try:
+        async with stdio_server(cast(Any, _lines()), cast(Any, _Wire())) as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    except* ConnectionError:
+        # The client has gone, as when the input ends.
+        pass
+    finally:
+        # Work that is still running reports its progress to this loop.
+        await asyncio.to_thread(pilot.close)

@@ -1,12 +1,18 @@
 """The parts of each transport that are ours and not the SDK's."""
 
 import json
+import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 
 import httpx2
 import pytest
 
+from cloud_pilot.config.load import load
+from cloud_pilot.pilot import Pilot
 from tests.harness.processes import CLOUD_PILOT
 
 pytestmark = pytest.mark.slow
@@ -66,3 +72,31 @@ def test_stdio_reads_on_past_bad_lines_and_during_a_call_and_ends_with_its_input
         assert server.wait(30) == 0
     assert [reply["id"] for reply in replies] == [1, 3, 2]
     assert replies[2]["result"]["structuredContent"]["result"] == 40_000
+
+
+@pytest.mark.parametrize(("ending", "status"), [("interrupt", 130), ("closed output", 0)])
+def test_stdio_ends_quietly_and_seals_the_audit_log_after_its_running_work(configure, ending, status):
+    configure()
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    # A test run in the background inherits an ignored SIGINT.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([CLOUD_PILOT, "serve", "--stdio"], bufsize=0, preexec_fn=heed, **pipes) as server:
+
+        def send(*messages):
+            server.stdin.write("".join(f"{json.dumps(each)}\n" for each in messages).encode())
+
+        for messages in ([message("initialize", **HELLO)], [script("await sleep(1000)", 2), script("return 1", 3)]):
+            send(*messages)
+            server.stdout.readline()
+        if ending == "interrupt":
+            server.send_signal(signal.SIGINT)
+        else:
+            server.stdout.close()
+        time.sleep(0.3)
+        with suppress(BrokenPipeError):
+            send(message("ping", 4))
+        assert server.wait(30) == status
+        assert b"Traceback" not in server.stderr.read()
+    settings = load()
+    assert settings.audit_path.read_text()
+    assert Pilot(settings).parts.audit.seal() == 0

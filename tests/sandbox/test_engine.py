@@ -5,6 +5,8 @@ import sys
 import pytest
 
 from cloud_pilot.deadline import Deadline
+from cloud_pilot.errors import UnavailableError
+from cloud_pilot.sandbox import compiled
 from cloud_pilot.sandbox.script import Sandbox
 
 pytestmark = pytest.mark.slow
@@ -92,3 +94,10 @@ print(growth, threading.active_count())
 """).split()
     assert int(growth) < 10 * 2**20
     assert threads == "1"
+
+
+def test_the_compiler_imports_as_the_server_does_and_its_failure_gives_the_cause(tmp_path, monkeypatch):
+    (tmp_path / "wasmtime.py").write_text("raise ImportError('no room for the library')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(UnavailableError, match="no room for the library"):
+        compiled.driver_code(tmp_path)

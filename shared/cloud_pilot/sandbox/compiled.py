@@ -99,13 +99,17 @@ def _machine_code(source: bytes, cache_dir: Path) -> bytes:
 
 def _compile(source: bytes) -> bytes:
     """In a child: the compiler leaves 40 MB behind, which a server would hold until it ends."""
-    # -P keeps the working directory, which may be anyone's repository, off the import path. Lambda's is not inherited.
-    paths = os.pathsep.join(str(package_folder(name).parent) for name in ("cloud_pilot", "wasmtime"))
+    # It gets this process's import path, in its order: a function's host sets one that a child does not inherit.
+    # -P keeps the working directory, which may be anyone's repository, off it.
+    paths = os.pathsep.join(filter(None, sys.path))
     command, env = [sys.executable, "-P", "-m", __name__], {**os.environ, "PYTHONPATH": paths}
     try:
         return subprocess.run(command, input=source, env=env, capture_output=True, check=True).stdout
-    except (OSError, subprocess.CalledProcessError) as error:
-        raise UnavailableError(f"The script engine was not compiled: {error} Check the free memory.") from None
+    except OSError as error:
+        cause = str(error)
+    except subprocess.CalledProcessError as error:
+        cause = error.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"status {error.returncode}"
+    raise UnavailableError(f"The script engine was not compiled ({cause}). Check the free memory and the installation.")
 
 
 def _read(path: Path) -> bytes | None:
