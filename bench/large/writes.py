@@ -45,8 +45,9 @@ def many_writes(rig: Rig) -> Iterator[Figure]:
         for size in SIZES:
             with costs.of("preview", size, server):
                 preview = server.settled("execute", code=_SCRIPT % (size // 20 * 19))
-            with costs.of("the preview's pages", size, server):
-                expect(sum(len(each.get("changes", ())) for each in pages(server, preview)), size)
+            for _ in range(3):
+                with costs.of("the preview's pages", size, server):
+                    expect(sum(len(each.get("changes", ())) for each in pages(server, preview)), size)
             with costs.of("approval page", size, time.process_time):
                 expect("/service/" in page(f"/changes/{preview['id']}"), True)
             with costs.of("run", size, server):
