@@ -69,8 +69,7 @@ class TofuTool:
         if view := _VIEWS.get(subcommand):
             return {"status": "ok", "result": view(context, workspace, arguments, run)}
         if subcommand == "delete":
-            if workspace.lineage:
-                ordering.check_writable(workspace)
+            ordering.check_writable(workspace)
             return deleting.delete(context, workspace, run)
         return self._act(ordering, workspace, arguments)
 

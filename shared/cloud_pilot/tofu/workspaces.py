@@ -53,8 +53,8 @@ class Workspaces:
     def update(self, name: str, change: Callable[[Workspace], dict[str, Any]]) -> Workspace:
         """`change` gives the fields to set, and is asked again if someone else wrote in between."""
         while True:
-            current = self.find(name)
-            assert current
+            if (current := self.find(name)) is None:
+                raise NotFoundError(f"{name} has just been deleted. write makes it anew.", code="unknown_workspace")
             if saved := self._save(replace(current, **change(current))):
                 return saved
 
