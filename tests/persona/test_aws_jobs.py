@@ -207,8 +207,8 @@ def test_exactly_the_previewed_volumes_go_and_only_after_their_snapshots(connect
     unlucky, *idle = [volume(ec2, Team="web"), volume(ec2, Team="web"), *(volume(ec2) for _ in range(count - 2))]
     claimed = volume(ec2, **{"kubernetes.io/created-for/pvc/name": "db"})
     (run,) = scripts(agent, "idle-volumes")
-    for given in ({}, {"minAgeDays": "30 days"}):
-        assert ok(agent.execute(**run(**given), dryRun=True))["chosen"] == 0
+    assert ok(agent.execute(**run(), dryRun=True))["chosen"] == 0
+    assert "must be a number" in agent.execute(**run(minAgeDays="30 days"), dryRun=True)["error"]["message"]
     preview = agent.settled(agent.execute(**run(minAgeDays=0), dryRun=True))
     assert preview["result"]["chosen"] == count
     late = volume(ec2)
@@ -229,7 +229,7 @@ def test_last_nights_change_is_found_and_undone(connect, aws):
     through_the_gate(agent, **make_queue("mistake"))
     recent, prepare, run, *_ = calls(agent, "rollback")
     (last,) = ok(recent())["recentWork"]
-    assert last["calls"] == {"sqs:CreateQueue": 1}
+    assert (last["calls"], last["writes"]) == ({"sqs:CreateQueue": 1}, 1)
     preview = prepare({"change id": last["id"]})
     assert aws("sqs").list_queues()["QueueUrls"]
     assert run({"preview id": preview["id"]})["status"] == "ok"

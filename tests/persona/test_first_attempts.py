@@ -1,6 +1,7 @@
 """What an agent that is new here tries first either works, or is told what would."""
 
 import json
+import re
 
 from cloud_pilot.persona.named_scripts import filled_in
 from cloud_pilot.persona.texts import CLOUDS, inputs, script_name
@@ -23,6 +24,12 @@ def test_each_usual_mistake_is_answered_with_its_remedy(reader):
         ({"code": "script:../prelude/call"}, "There is no"),
         ({"code": "script:aws/idle-volumes", "params": {"only_ids": ["vol-1"]}}, "Did you mean onlyIds?"),
         ({"code": "script:aws/adopt"}, "needs vpcId in params"),
+        ({"code": "script:aws/adopt", "params": {"vpcId": " "}}, "needs vpcId in params"),
+        ({"code": "script:gcp/key-activity"}, "needs keyId in params"),
+        ({"code": "script:aws/idle-volumes", "params": {"minAgeDays": None}}, "must be a number, not null"),
+        ({"code": "script:aws/idle-volumes", "params": {"keepTags": None}}, "must be text, not null"),
+        ({"code": "script:gcp/idle-volumes", "params": {"onlyIds": "123"}}, "must be a list or null"),
+        ({"code": "script:gcp/leaked-key", "params": {"disableAccount": "false"}}, "must be true or false"),
         ({"code": "script:aws/bill", "provider": "gcp"}, "is for aws"),
     ):
         assert remedy in reader.query(**arguments)["error"]["message"], arguments
@@ -37,7 +44,8 @@ def test_each_usual_mistake_is_answered_with_its_remedy(reader):
 def test_every_script_has_a_name_and_its_input_stays_data():
     text = '"}; throw 1; //\n\u2028'
     for path in CLOUDS.glob("*/*.js"):
-        given = dict.fromkeys(inputs(path), text)
+        given = {key: text if isinstance(value, str) else value for key, value in inputs(path).items()}
+        assert not any(re.match("[A-Z_]{4}", str(value)) for value in inputs(path).values()), "write a blank as <NAME>"
         cloud, code = filled_in(script_name(path), given)
         assert (cloud, json.loads(code.partition("\n")[0][len("const input = ") : -1])) == (path.parent.name, given)
 

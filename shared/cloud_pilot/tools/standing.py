@@ -77,6 +77,8 @@ def listed(change: Change) -> dict[str, Any]:
     facts = {"id": change.id, "state": change.state, "created": iso(change.created), "ticket": change.ticket}
     facts |= {"workspace": change.workspace, "undoneBy": change.undone_by, "approver": change.approver}
     scope = {"calls": dict(change.gist.get("calls", ())), "accounts": list(change.accounts)}
+    # `calls` has only the first few kinds, and the total shows when there were more.
+    scope["writes"] = change.gist.get("writes", 0)
     return {key: value for key, value in {**facts, **scope}.items() if value}
 
 

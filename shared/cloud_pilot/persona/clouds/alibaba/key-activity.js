@@ -1,5 +1,5 @@
 // Model-written.
-const input = {keyId: "ACCESS_KEY_ID", regions: "*"};
+const input = {keyId: "<ACCESS_KEY_ID>", regions: "*"};
 
 const {keyId, regions} = input, used = {};
 const trails = await each("actiontrail:LookupEvents", {LookupAttribute: [{Key: "EventAccessKeyId", Value: keyId}], MaxResults: "50"}, {regions});

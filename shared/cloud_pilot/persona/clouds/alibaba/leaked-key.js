@@ -1,5 +1,5 @@
 // Model-written.
-const input = {keyId: "ACCESS_KEY_ID"};
+const input = {keyId: "<ACCESS_KEY_ID>"};
 
 const {keyId} = input, users = (await read("ims:ListUsers", {}))?.Users.User ?? [];
 const holds = await Promise.all(users.map(async ({UserPrincipalName}) =>

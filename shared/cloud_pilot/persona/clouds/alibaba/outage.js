@@ -1,5 +1,5 @@
 // Model-written.
-const input = {project: "PROJECT", logstore: "LOGSTORE", hours: 3};
+const input = {project: "<PROJECT>", logstore: "<LOGSTORE>", hours: 3};
 
 const to = Math.floor(Date.now() / 1000), from = to - input.hours * 3600, iso = seconds => new Date(seconds * 1000).toISOString().replace(".000", "");
 const query = "status >= 500 | select from_unixtime(__time__ - __time__ % 300) as t, status, count(*) as errors group by t, status order by t limit 10000";

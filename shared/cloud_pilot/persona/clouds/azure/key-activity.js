@@ -1,5 +1,5 @@
 // Model-written.
-const input = {principalId: "OBJECT_ID", accounts: "*"};
+const input = {principalId: "<OBJECT_ID>", accounts: "*"};
 
 const {principalId, accounts} = input, used = {};
 const $filter = `eventTimestamp ge '${new Date(Date.now() - 7 * 864e5).toISOString()}' and caller eq '${principalId}'`;

@@ -1,5 +1,5 @@
 // Model-written.
-const input = {table: "PROJECT.DATASET.gcp_billing_export_v1_XXXXXX_XXXXXX_XXXXXX", monthsAgo: 1};
+const input = {table: "<PROJECT.DATASET.gcp_billing_export_v1_XXXXXX_XXXXXX_XXXXXX>", monthsAgo: 1};
 
 const {month, before, after, add, report} = twoMonths(input.monthsAgo);
 const [first, second] = [before, after].map(name => name.replace("-", ""));

@@ -1,5 +1,5 @@
 // Model-written.
-const input = {keyId: "PRIVATE_KEY_ID", accounts: "*"};
+const input = {keyId: "<PRIVATE_KEY_ID>", accounts: "*"};
 
 const used = {};
 const filter = `timestamp>="${new Date(Date.now() - 7 * 864e5).toISOString()}" AND logName:"cloudaudit.googleapis.com"

@@ -1,5 +1,5 @@
 // Model-written.
-const input = {email: "NAME@PROJECT.iam.gserviceaccount.com", keyId: "PRIVATE_KEY_ID", disableAccount: false};
+const input = {email: "<NAME@PROJECT.iam.gserviceaccount.com>", keyId: "<PRIVATE_KEY_ID>", disableAccount: false};
 
 const owner = `serviceAccounts/${input.email}`, contained = [input.keyId], remaining = [];
 await write("iam:iam.projects.serviceAccounts.keys.disable", {name: `${owner}/keys/${input.keyId}`, body: {}});

@@ -1,5 +1,5 @@
 // Model-written.
-const input = {keyId: "ACCESS_KEY_ID", regions: "*"};
+const input = {keyId: "<ACCESS_KEY_ID>", regions: "*"};
 
 const {keyId, regions} = input, used = {};
 const trails = await each("cts:ListTraces", {trace_type: "system", access_key_id: keyId, from: Date.now() - 7 * 864e5, to: Date.now(), limit: 200}, {regions});

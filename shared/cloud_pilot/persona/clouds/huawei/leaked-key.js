@@ -1,5 +1,5 @@
 // Model-written.
-const input = {keyId: "ACCESS_KEY_ID"};
+const input = {keyId: "<ACCESS_KEY_ID>"};
 
 const {keyId} = input;
 const found = await read("iam:ShowPermanentAccessKey", {access_key: keyId});

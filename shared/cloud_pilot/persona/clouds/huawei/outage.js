@@ -1,5 +1,5 @@
 // Model-written.
-const input = {group: "LOG_GROUP_NAME", stream: "LOG_STREAM_NAME", keywords: "502", hours: 3};
+const input = {group: "<LOG_GROUP_NAME>", stream: "<LOG_STREAM_NAME>", keywords: "502", hours: 3};
 
 const to = Date.now(), from = to - input.hours * 3600e3;
 const streams = await read("lts:ListLogStreams", {log_group_name: input.group, log_stream_name: input.stream});
