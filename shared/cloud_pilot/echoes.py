@@ -14,7 +14,10 @@ from cloud_pilot.errors import CloudError, PilotError
 MASK = "[masked by cloud-pilot]"
 # Shorter values are emulators' dummies or ordinary words, and replacing those everywhere would corrupt answers.
 SHORTEST_CREDENTIAL = 16
+SHORTEST_VALUE = 4
+_SHORTEST_START = 12
 _SHORTEST_IN_BASE64 = 8
+_GOES_ON = re.compile(r"[\w/:-]")
 _PROBE = 8
 _WORD = re.compile(rf"\S{{{SHORTEST_CREDENTIAL},}}")
 
@@ -52,6 +55,30 @@ def without_traces(message: str, credentials: Iterable[str]) -> str:
     forms = _forms_of(credentials := list(credentials))
     known = "\n".join(forms)
     return _WORD.sub(lambda word: _without_parts(word[0], known), without_credentials(message, credentials))
+
+
+def without_values(message: str, secrets: Iterable[str]) -> str:
+    """For secrets that were sent as parameters: whole, or cut at the end.
+
+    Other parts stay, since such a value is often an address or a document, and has much in common with any message.
+    """
+    quotable = {secret[: len(message) + _PROBE] for secret in secrets if len(secret) >= SHORTEST_VALUE}
+    forms = sorted({form for secret in quotable for form in spellings(secret)}, key=len, reverse=True)
+    for form in forms:
+        message = message.replace(form, MASK)
+    for head in sorted({form[:_SHORTEST_START] for form in forms if len(form) > _SHORTEST_START}):
+        if head in message:
+            message = _without_starts(message, head, [form for form in forms if form.startswith(head)])
+    return message
+
+
+def _without_starts(message: str, head: str, forms: list[str]) -> str:
+    kept, done, at = "", 0, 0
+    while (start := message.find(head, at)) >= 0:
+        at = start + max(_alike(message[start : start + len(form)], form) for form in forms)
+        if not _GOES_ON.match(message, at):
+            kept, done = kept + message[done:start] + MASK, at
+    return kept + message[done:]
 
 
 def clean(error: PilotError, credentials: Iterable[str]) -> None:

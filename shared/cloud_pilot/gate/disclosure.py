@@ -10,9 +10,8 @@ from typing import Any
 from cloud_pilot import echoes, jsontext
 from cloud_pilot.errors import PilotError
 from cloud_pilot.gate.admission import Admitted
-from cloud_pilot.gate.masking import MASK, mask, mask_text, rewrite_base64
+from cloud_pilot.gate.masking import mask, mask_text, rewrite_base64
 
-_SHORTEST_PARAMETER = 4
 _LONGEST_RECORDED = 4_096
 _BINARY = re.compile(r'(?<=\{"\$base64":")[\w+/=]++')
 
@@ -48,16 +47,13 @@ def clean_error(error: PilotError, admitted: Admitted) -> None:
 def clean_message(error: PilotError, credentials: Iterable[str], secrets: Iterable[str]) -> None:
     """Clouds quote parameters, and on a bad signature the session token, in their errors."""
     echoes.clean(error, credentials)
-    for secret in secrets:
-        for form in echoes.spellings(secret) if _SHORTEST_PARAMETER <= len(secret) <= len(error.message) else ():
-            error.message = error.message.replace(form, MASK)
-    error.message = mask_text(error.message)
+    error.message = mask_text(echoes.without_values(error.message, secrets))
     error.args = (error.message,)
 
 
 def holds_credentials(parts: Sequence[bytes], credentials: Iterable[str]) -> bool:
     """Whether one is in an answer that was not parsed: as it is, URL-encoded, escaped for JSON, or in base64."""
-    forms = (form for each in credentials for form in echoes.spellings(each) if len(form) >= _SHORTEST_PARAMETER)
+    forms = (form for each in credentials for form in echoes.spellings(each) if len(form) >= echoes.SHORTEST_VALUE)
     return any(form.encode() in part for form in forms for part in parts)
 
 

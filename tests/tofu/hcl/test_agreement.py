@@ -16,7 +16,7 @@ from tests.tofu.hcl.corpus import ACCEPTED, INVALID, REFUSED, files_of
 pytestmark = pytest.mark.slow
 
 PIECES = ["$", "%", "{", "}", "${", "$${", "%%{", "~", "x", " ", "\n", "\r\n", "E", "\nE\n", " E \n", "\\", '\\"', '"']
-PIECES += ["#", "/*", "*/", "${1}", '${"a"}', "%{if true}", "%{endif}", "\xa0", "\x1c", "é", "${<<E\n"]
+PIECES += ["\r", "#", "/*", "*/", "${1}", '${"a"}', "%{if true}", "%{endif}", "\xa0", "\x1c", "é", "${<<E\n"]
 AROUND = [('"', '"'), ("<<E\n", "\nE"), ("<<-E\r\n", "\r\nE\r"), ("1 #", ""), ("1 /*", "*/")]
 ENDINGS = ["", '#"\n', '#}"\n', "#*/\n", "c = <<E\nd = 1\nE\n", "c = <<F\nE\nd = <<F\nF\n"]
 ABOUT_THE_CALLER = ("Invalid import configuration", "Missing required provider configuration")
