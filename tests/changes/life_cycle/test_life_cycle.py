@@ -1,8 +1,14 @@
 """The life cycle of changes, approvals and leases against its model: at random, and in the orders that are hardest to hit."""
 
+import errno
+from unittest.mock import Mock
+
 import pytest
 
 from cloud_pilot.changes import open_previews
+from cloud_pilot.errors import UnavailableError
+from cloud_pilot.tofu.runner import planning, unsaved
+from cloud_pilot.tofu.runner.keeping import Keeper
 from tests.changes.life_cycle.machine import LifeCycle, explore
 from tests.changes.life_cycle.rules import GUARDED
 
@@ -127,3 +133,32 @@ def test_a_caller_has_only_so_many_previews_open(life, monkeypatch):
     assert [preview(), preview()] == [None, "too_many_previews"]
     life.time_passes(601, False)
     assert preview() is None
+
+
+@pytest.mark.parametrize("place", ["disk", "the key of earlier versions"])
+def test_recover_saves_a_state_that_the_backend_refused(life, monkeypatch, place):
+    def down(*_):
+        raise UnavailableError("It is down.")
+
+    def keep_as_before(work, data, applied):
+        kept = {"job": work.job_id, "state": data.decode(), "applied": applied}
+        work.context.workspaces.note(work.workspace.name, "unsaved state", kept)
+        return ""
+
+    plan = planned(life)
+    with monkeypatch.context() as patch:
+        patch.setattr(Keeper, "write", down)
+        patch.setattr(unsaved, "keep", down if place == "disk" else keep_as_before)
+        apply(life, plan)
+        life.deliver(0, 0, None)
+    assert life.held[-1].result["error"]["code"] == "state_not_saved"
+    life.order(ANA, "free", "recover", None)
+    life.deliver(0, 0, None)
+    assert life.held[-1].result["result"].items() >= {"stateSaved": True, "uncertain": [], "imported": []}.items()
+
+
+def test_a_runner_whose_disk_is_full_says_so(life, monkeypatch):
+    monkeypatch.setattr(planning, "make_plan", Mock(side_effect=OSError(errno.ENOSPC, "No space left on device")))
+    life.order(ANA, "free", "plan", None)
+    life.deliver(0, 0, None)
+    assert life.held[-1].result["error"]["code"] == "runner_disk"
