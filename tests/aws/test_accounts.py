@@ -249,3 +249,10 @@ class TestOrganization:
         found = ok(connect(organization={}).query(code=code))
         assert len(found["results"]) == 1
         assert "cannot be listed" in found["failed"][0]["error"]["message"]
+
+
+def test_a_short_external_id_that_sts_repeats_is_masked(connect, wire):
+    body = b"<ErrorResponse><Error><Code>Invalid</Code><Message>Bad: shared-word</Message></Error></ErrorResponse>"
+    wire.intercept = lambda sent: (400, {}, body)
+    result = connect(**PROD, externalId="shared-word").query(service="ec2", action="DescribeVpcs")
+    assert "Bad: [masked by cloud-pilot]" in result["error"]["message"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from cloud_pilot import echoes
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
 from cloud_pilot.catalog.readers.alibaba.endpoints import REGION
@@ -59,6 +60,7 @@ class AlibabaAdapter(RestAdapter[Keys]):
             return Grant(keys, (keys.secret, keys.token), datetime.fromisoformat(found["Expiration"]).timestamp())
         except (CloudError, LookupError, TypeError, ValueError) as error:
             why = error.message if isinstance(error, CloudError) else "The answer holds no credentials."
+            why = echoes.without_values(why, [config.external_id])
             raise CredentialsError(
                 f"Account {account.name} could not assume {config.role_arn}. {why} Check the role's trust policy."
             ) from None

@@ -220,7 +220,7 @@ class AwsAdapter:
             return Reply(converter.convert(response), request_id, converter.incomplete)
         except (BotoCoreError, ClientError, ResponseParserError, HTTPError, PilotError) as cause:
             error = failures.explain(cause, account, service, region)
-            echoes.clean(error, [*self._keyring.secrets(actor), keys.token or "", account.config.external_id])
+            echoes.clean(error, [*self._keyring.secrets(actor), keys.token or ""])
             if isinstance(error, CloudError) and error.code in failures.REJECTED_CREDENTIALS:
                 self._keyring.forget(actor)
                 if self._keyring.stored.serves(account):

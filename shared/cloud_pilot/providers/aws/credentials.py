@@ -13,6 +13,7 @@ from typing import Any
 from botocore.credentials import Credentials, ReadOnlyCredentials, RefreshableCredentials
 from botocore.exceptions import BotoCoreError, ClientError
 
+from cloud_pilot import echoes
 from cloud_pilot.errors import CloudError, CredentialsError
 from cloud_pilot.providers.aws.sessions import new_session, shared_files
 from cloud_pilot.providers.aws.stored_keys import StoredKeys
@@ -128,6 +129,8 @@ class Keyring:
         try:
             granted = self._assume_role(actor, source, params)["Credentials"]
         except CloudError as error:
+            error.message = echoes.without_values(error.message, [account.config.external_id])
+            error.args = (error.message,)
             if error.status is None or error.status >= 500:
                 raise
             lost = "reached" if arn == account.config.role_arn else "changed"
