@@ -138,6 +138,8 @@ def test_each_protocol_answers(reader, service, action, key):
         ("elasticloadbalancing", "DescribeListeners", {}, "elbv2"),
         ("ec2", "DescribeInstance", {}, "DescribeInstances"),
         ("elb", "DescribeListeners", {}, "DescribeListeners of the service elbv2"),
+        ("ec2", "ListInstances", {}, "Did you mean DescribeInstances or ListInstances of the service"),
+        ("s3api", "list-buckets", {}, "Did you mean s3?"),
         ("ec2", "DescribeVpcs", {"vpcIds": []}, "Did you mean VpcIds?"),
         ("ec2", "DescribeVpcs", {"Filters": [{"Name": "a", "Value": []}]}, "'Filters[0].Value'. Did you mean Values?"),
         ("ec2", "DescribeVpcs", {"VpcIds": "vpc-1"}, "VpcIds must be a list"),

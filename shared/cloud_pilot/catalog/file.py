@@ -2,6 +2,7 @@
 
 import json
 import operator
+import re
 import sqlite3
 import threading
 import time
@@ -18,6 +19,7 @@ from cloud_pilot.spelling import did_you_mean, fold, nearest, quoted
 
 _ENTRY_COLUMNS = "id, service, name, access, deprecated, summary, params, returns"
 _TIME = "%Y-%m-%dT%H:%M:%S+00:00"
+_READING = re.compile("^(list|get|describe|show)")
 
 
 class DamagedCatalogError(UnavailableError):
@@ -144,7 +146,7 @@ class Catalog:
     def _suggest_service(self, wrong: str) -> str:
         known = [service for service, _ in self.services]
         key = fold(wrong)
-        meant = [s.name for s in known if key in map(fold, s.aliases)]
+        meant = [s.name for s in known if key in (f"{fold(s.name)}api", *map(fold, s.aliases))]
         meant = meant or [s.name for s in known if len(key) > 5 and fold(s.title).endswith(key)]
         return f" Did you mean {' or '.join(meant[:3])}?" if meant else did_you_mean(wrong, (s.name for s in known), 3)
 
@@ -161,7 +163,7 @@ class Catalog:
                     completion=Completion(*stored.completion) if stored.completion else None,
                     target=Target(*stored.target) if stored.target else None,
                 )
-        meant = nearest(name, (entry.name for entry in self.entries(service)), 2)
+        meant = _near_operations(name, self.entries(service))
         elsewhere = nearest(service, (entry.service for entry in namesakes), 2) or [e.service for e in namesakes[:2]]
         meant += [f"{namesakes[0].name} of the service {other}" for other in elsewhere]
         hint = f" Did you mean {' or '.join(meant)}?" if meant else ""
@@ -191,3 +193,12 @@ class Catalog:
             f"The {self.provider} catalog's file is damaged. "
             f"The operator has to run `cloud-pilot catalog refresh --provider {self.provider} --afresh`."
         )
+
+
+def _near_operations(wrong: str, entries: Sequence[Entry]) -> list[str]:
+    """Whoever guessed the wrong verb for a read is offered the right one, and never a change."""
+    if not _READING.match(key := fold(wrong)):
+        return nearest(wrong, (entry.name for entry in entries), 2)
+    reads = [entry.name for entry in entries if not entry.access.changes]
+    same_thing = [name for name in reads if _READING.sub("", fold(name)) == _READING.sub("", key)]
+    return same_thing[:2] or nearest(wrong, reads, 2)
