@@ -8,12 +8,10 @@ import time
 import traceback
 from collections import Counter
 
-import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 SCALE = int(os.environ.get("FUZZ_SCALE", "1"))
-only_at_length = pytest.mark.skipif(SCALE == 1, reason="`make fuzz` runs it")
 SLOW_SECONDS = 5
 """Of processor time, so far above a usual case that it marks a runaway and not a busy machine."""
 

@@ -13,7 +13,7 @@ from cloud_pilot.config.load import load
 from cloud_pilot.hosts.model import Credential
 from cloud_pilot.pilot import Pilot
 from tests.bad_input.calls import CORE, of_hosts, of_terraform, spoiled_call
-from tests.bad_input.generating import check_message, damaged, explore, one_of, only_at_length, spoiled, swept
+from tests.bad_input.generating import check_message, damaged, explore, one_of, spoiled, swept
 from tests.clouds.conftest import catalog_of, emulate, serve  # noqa: F401
 from tests.harness.agent import ok
 from tests.harness.hcp import FakeHcp
@@ -90,7 +90,7 @@ def test_every_tool_answers_bad_arguments_clearly(connect, wire, stack, monkeypa
     assert ok(agent.query(code="return 1")) == 1
 
 
-@only_at_length
+@pytest.mark.slow
 @pytest.mark.parametrize("provider", ["azure", "gcp", "alibaba", "huawei"])
 def test_bad_parameters_are_answered_clearly_on_every_cloud(provider, emulate, serve, caplog):  # noqa: F811
     cloud = emulate(provider)
@@ -185,7 +185,7 @@ def test_a_stdio_server_answers_every_request_and_stays_up(log, stack):
     assert server.poll() is None
 
 
-@only_at_length
+@pytest.mark.slow
 def test_an_http_server_answers_every_request_and_stays_up(log, stack):
     port = load().config.http.port
     server = stack.enter_context(listening([CLOUD_PILOT, "serve", "--http"], port, stderr=log))

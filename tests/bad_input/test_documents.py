@@ -10,7 +10,7 @@ from cloud_pilot.config.load import load
 from cloud_pilot.errors import PilotError
 from cloud_pilot.jobs.submission import read_submission
 from tests.bad_input.calls import CORE
-from tests.bad_input.generating import check_message, damaged, explore, one_of, only_at_length, spoiled, swept
+from tests.bad_input.generating import check_message, damaged, explore, one_of, spoiled, swept
 from tests.harness.processes import ROOT
 from tests.harness.tofu import tofu_config
 from tests.tofu.hcl.corpus import ACCEPTED
@@ -132,7 +132,7 @@ def test_a_message_whose_version_is_text_is_refused():
         read_submission('{"tool": "status", "idempotencyKey": "k", "version": "two"}')
 
 
-@only_at_length
+@pytest.mark.slow
 def test_a_bad_message_is_set_aside_or_ends_in_an_event_and_is_never_delivered_again(stand_in, caplog):
     role = {"mode": "read-write"}
     stand_in.configure({"providers": [{"type": "aws", **role}], "roles": {"r": role}, "senders": CONFIG["senders"]})

@@ -19,7 +19,7 @@ from cloud_pilot.hosts.model import Credential
 from cloud_pilot.pilot import Pilot
 from mcp_edge.console.loopback import serving_console
 from mcp_edge.http.app import build_app
-from tests.bad_input.generating import SCALE, only_at_length
+from tests.bad_input.generating import SCALE
 from tests.canaries.watch import Watch
 from tests.harness import hcp_world
 from tests.harness.agent import ok, refused
@@ -295,7 +295,7 @@ output "connection" {
 """
 
 
-@only_at_length
+@pytest.mark.slow
 def test_tofu_gives_away_no_variable_output_or_backend_password(connect, watch, stack):
     server = stack.enter_context(http_server())
     front = stack.enter_context(closing(Wire(server.config["address"])))
@@ -316,7 +316,7 @@ def test_tofu_gives_away_no_variable_output_or_backend_password(connect, watch, 
     watch.finish("store.key")
 
 
-@only_at_length
+@pytest.mark.slow
 def test_hosts_and_hcp_terraform_give_away_nothing(connect, watch, stack, monkeypatch):
     hcp, server = stack.enter_context(closing(FakeHcp())), stack.enter_context(sshd())
     for name, value in hcp.variables.items():
@@ -361,7 +361,7 @@ def test_hosts_and_hcp_terraform_give_away_nothing(connect, watch, stack, monkey
     watch.finish("store.key")
 
 
-@only_at_length
+@pytest.mark.slow
 def test_sign_in_gives_away_no_key_client_secret_or_token(watch, home, stack):
     issuer = Issuer()
     stack.callback(issuer.stop)
@@ -394,7 +394,7 @@ def test_sign_in_gives_away_no_key_client_secret_or_token(watch, home, stack):
     watch.finish("store.key")
 
 
-@only_at_length
+@pytest.mark.slow
 def test_a_deployment_stores_queues_and_publishes_no_secret(stand_in, wire, aws, watch):
     from tests.harness.deployment import API_KEY
     from tests.store.on_aws import KEY
