@@ -3,9 +3,13 @@
 import os
 import sys
 from pathlib import Path
+from time import sleep
 from typing import Protocol
 
 from cloud_pilot.store.disk import flush, flush_folder
+
+_LOOKS = 100
+_PAUSE_SECONDS = 0.002
 
 
 class Sink(Protocol):
@@ -30,9 +34,8 @@ class FileSink:
         try:
             status = os.fstat(handle)
             # A line that a crash or a full disk cut short must not swallow this one.
-            if status.st_size:
-                os.lseek(handle, -1, os.SEEK_END)
-                line = line if os.read(handle, 1) == b"\n" else b"\n" + line
+            if _is_torn(handle, status.st_size):
+                line = b"\n" + line
             # One write in append mode, so lines from different processes never mix.
             if os.write(handle, line) != len(line):
                 raise OSError("the disk is full")
@@ -43,6 +46,18 @@ class FileSink:
                     self._durable_inode = status.st_ino
         finally:
             os.close(handle)
+
+
+def _is_torn(handle: int, size: int) -> bool:
+    """Another writer's line can be seen half written. Unlike a torn one, it soon grows."""
+    looks = 0
+    while size and os.pread(handle, 1, size - 1) != b"\n":
+        if looks == _LOOKS:
+            return True
+        sleep(_PAUSE_SECONDS)
+        before, size = size, os.fstat(handle).st_size
+        looks = looks + 1 if size == before else 0
+    return False
 
 
 class ConsoleSink:
