@@ -4,13 +4,13 @@ Every search is linear. A pattern starts at a literal or at the start of a word,
 """
 
 import re
-import tomllib
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cloud_pilot.catalog.secret_names import is_secret_name
+from cloud_pilot.data_files import read_toml
 from cloud_pilot.echoes import MASK
 from cloud_pilot.gate.secret_defaults import secret_defaults
 
@@ -43,7 +43,7 @@ class Span(NamedTuple):
 
 @cache
 def knowledge() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("masking.toml").read_text(encoding="utf-8"))
+    return read_toml(Path(__file__).with_name("masking.toml"))
 
 
 @cache

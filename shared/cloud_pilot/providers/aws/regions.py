@@ -1,13 +1,13 @@
 """What botocore's data and our own say about regions and endpoints."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from cloud_pilot.data_files import read_toml
 from cloud_pilot.providers.aws.sessions import metadata_of, models
 
 _REGION_KEY = re.compile(r"region|locationconstraint", re.IGNORECASE)
@@ -15,7 +15,7 @@ _REGION_KEY = re.compile(r"region|locationconstraint", re.IGNORECASE)
 
 @cache
 def _lists() -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name("endpoints.toml").read_text(encoding="utf-8"))
+    return read_toml(Path(__file__).with_name("endpoints.toml"))
 
 
 @lru_cache(4096)
