@@ -1,6 +1,7 @@
 import gc
 import json
 import os
+import re
 import subprocess
 import urllib.request
 from contextlib import ExitStack, closing
@@ -14,6 +15,7 @@ from cloud_pilot.caller import Caller
 from cloud_pilot.catalog.freshness import open_current
 from cloud_pilot.config.load import load
 from cloud_pilot.pilot import Pilot
+from cloud_pilot.store.own_session import own_session, role_session
 from mcp_edge.server import build_server
 from tests.harness.agent import connected
 from tests.harness.processes import CLOUD_PILOT, ROOT, isolate_environment, moto_server
@@ -33,6 +35,20 @@ isolate_environment()
 # As the command line does. Service models are millions of objects, which the collector would walk again and again.
 gc.set_threshold(50_000, 20, 100)
 skip_needless_aliasing()
+
+
+@pytest.fixture(autouse=True)
+def own_identity_is_not_left_behind(monkeypatch):
+    """A process keeps the AWS identity that it first finds, so one that a test made up must end with the test."""
+
+    def settings():
+        return {name: value for name, value in os.environ.items() if re.match("AWS_(?!ENDPOINT)", name)}
+
+    before = settings()
+    yield
+    role_session.cache_clear()
+    if settings() != before:
+        own_session.cache_clear()
 
 
 @pytest.fixture(scope="session")

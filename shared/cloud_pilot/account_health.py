@@ -3,12 +3,10 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cloud_pilot.caller import Caller
-from cloud_pilot.calls.messages import FORMAT
-from cloud_pilot.config.wiring import Wiring
+from cloud_pilot.calls.messages import body_of
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import PilotError, RefusedError, UnavailableError
 from cloud_pilot.gate.roles import role_of
@@ -16,9 +14,6 @@ from cloud_pilot.gate.run import Run
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.timing import FUNCTION_SECONDS
 from cloud_pilot.tools.envelope import Result, failure
-
-if TYPE_CHECKING:
-    from cloud_pilot.calls.lambda_functions import LambdaFunctions
 
 KIND = "health"
 _SECONDS = 10
@@ -34,28 +29,16 @@ def check(pilot: Pilot, caller: Caller) -> Result:
             raise UnavailableError("Too many accounts are slow to answer. Run `cloud-pilot status`.") from None
         finally:
             threads.shutdown(wait=False)
-    return ask_back_end(pilot.wiring, KIND, {"caller": list(caller)})
-
-
-def ask_back_end(wiring: Wiring, kind: str, question: dict[str, Any]) -> Result:
-    result = _functions(wiring.region).call(wiring.execute_function, {"v": FORMAT, kind: question}, repeatable=True)
-    if error := result.get("error"):
-        raise PilotError(error["message"], code=error["code"])
-    return result
+    return pilot.parts.forwarding.ask(KIND, {"caller": list(caller)})
 
 
 def answer(pilot: Callable[[], Pilot], message: dict[str, Any]) -> Result:
     """The execute function's side."""
     try:
-        check_version(message)
-        return _ask_clouds(pilot(), Caller(*message[KIND]["caller"]))
+        question = body_of(message, KIND)
+        return _ask_clouds(pilot(), Caller(*question["caller"]))
     except PilotError as error:
         return failure(error)
-
-
-def check_version(message: dict[str, Any]) -> None:
-    if message.get("v") != FORMAT:
-        raise UnavailableError("The edge and the back end differ in version. Deploy the same to both.")
 
 
 def _ask_clouds(pilot: Pilot, caller: Caller) -> Result:
@@ -69,10 +52,3 @@ def _ask_clouds(pilot: Pilot, caller: Caller) -> Result:
     accounts = overview(pilot.parts.gate, run)["accounts"]
     repeats = tuple(f"Account {each['name']} cannot be used" for each in accounts if "error" in each)
     return {"status": "ok", "accounts": accounts, "warnings": [w for w in run.warnings() if not w.startswith(repeats)]}
-
-
-@cache
-def _functions(region: str) -> "LambdaFunctions":
-    from cloud_pilot.calls.lambda_functions import LambdaFunctions
-
-    return LambdaFunctions(region)

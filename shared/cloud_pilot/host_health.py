@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from cloud_pilot.account_health import ask_back_end, check_version
 from cloud_pilot.caller import Caller
+from cloud_pilot.calls.messages import body_of
 from cloud_pilot.errors import PilotError
 from cloud_pilot.hosts.model import Host
 from cloud_pilot.pilot import Pilot
@@ -27,14 +27,14 @@ def offered_key(pilot: Pilot, caller: Caller, host: Host) -> str:
 def answer(pilot: Callable[[], Pilot], message: dict[str, Any]) -> Result:
     """The execute function's side."""
     try:
-        check_version(message)
-        return {"status": "ok", "result": _check(pilot(), message[KIND])}
+        question = body_of(message, KIND)
+        return {"status": "ok", "result": _check(pilot(), question)}
     except PilotError as error:
         return failure(error)
 
 
 def _ask(pilot: Pilot, question: dict[str, Any]) -> dict[str, Any]:
-    return dict(ask_back_end(pilot.wiring, KIND, question)["result"]) if pilot.wiring else _check(pilot, question)
+    return dict(pilot.parts.forwarding.ask(KIND, question)["result"]) if pilot.wiring else _check(pilot, question)
 
 
 def _check(pilot: Pilot, question: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import io
 import json
 import re
 import threading
+from contextlib import closing
 
 import pytest
 import requests
@@ -27,6 +28,7 @@ from mcp_edge.console.views import jobs as jobs_view
 from mcp_edge.console.visitor import Visitor
 from tests.harness.agent import ok
 from tests.harness.tofu import data, tofu_config
+from tests.harness.wire import Wire
 
 ROLES = {
     "dev": {"approver": True, "tools": [], "accounts": ["dev"], "workspaces": ["*"]},
@@ -268,6 +270,15 @@ def test_a_deployment_checks_credentials_in_its_execute_function_and_only_for_ap
     assert "gate" not in vars(edge.parts)
     with pytest.raises(PilotError, match="Only an approver"):
         account_health.check(edge, Caller("oauth:agent"))
+
+
+def test_each_edge_reaches_the_back_end_through_its_own_client(stand_in, wire, stack, monkeypatch):
+    stand_in.configure({"roles": ROLES, "http": {"oauth": OAUTH}})
+    account_health.check(Pilot(Deployment().settings()), Caller("oauth:no-stacks"))
+    moved = stack.enter_context(closing(Wire(wire.url)))
+    monkeypatch.setenv("AWS_ENDPOINT_URL_LAMBDA", moved.url)
+    account_health.check(Pilot(Deployment().settings()), Caller("oauth:no-stacks"))
+    assert [sent.path.split("/")[-2] for sent in moved.sent] == ["execute"]
 
 
 def test_an_mcp_cold_start_imports_nothing_of_the_console(configure, home):

@@ -1,4 +1,4 @@
-"""The edge's side of a tool call that one of the deployment's functions answers."""
+"""The edge's side of a call that one of the deployment's functions answers."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,7 +6,7 @@ from typing import Any
 
 from cloud_pilot.calls import notes
 from cloud_pilot.calls.lambda_functions import LambdaFunctions, NoAnswerError
-from cloud_pilot.calls.messages import SearchCall, ToolCall
+from cloud_pilot.calls.messages import FORMAT, SearchCall, ToolCall
 from cloud_pilot.config.model import AccountConfig, Config
 from cloud_pilot.config.wiring import Wiring
 from cloud_pilot.editions.latest import Latest
@@ -31,10 +31,11 @@ class Forwarding:
         latest = self._latest.get()
         built = tended(self._config, self._wiring, latest)
         call = SearchCall(arguments, list(accounts), latest, run.correlation, built)
-        result = self._functions.call(self._wiring.search_function, call.as_json(), repeatable=True)
-        if error := result.get("error"):
-            raise PilotError(error["message"], code=error["code"])
-        return result
+        return self._read(self._wiring.search_function, call.as_json())
+
+    def ask(self, kind: str, question: dict[str, Any]) -> Result:
+        """A check that a person wants, which takes the back end's rights or routes and changes nothing."""
+        return self._read(self._wiring.execute_function, {"v": FORMAT, kind: question})
 
     def call(self, tool: str, arguments: dict[str, Any], run: Run) -> Result:
         """A function goes on after the edge has stopped waiting for it."""
@@ -52,3 +53,9 @@ class Forwarding:
                 f"{error} It may have made changes, and was not sent again. "
                 "Call status with no id: it lists whatever started to write."
             ) from None
+
+    def _read(self, function: str, message: dict[str, Any]) -> Result:
+        result = self._functions.call(function, message, repeatable=True)
+        if error := result.get("error"):
+            raise PilotError(error["message"], code=error["code"])
+        return result

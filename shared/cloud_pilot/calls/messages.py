@@ -27,7 +27,7 @@ class ToolCall:
 
     @classmethod
     def from_json(cls, message: dict[str, Any]) -> "ToolCall":
-        call = _body(message, "call")
+        call = body_of(message, "call")
         return cls(**{**call, "caller": Caller(*call["caller"])})
 
 
@@ -48,7 +48,7 @@ class SearchCall:
 
     @classmethod
     def from_json(cls, message: dict[str, Any]) -> "SearchCall":
-        call = _body(message, "search")
+        call = body_of(message, "search")
         accounts = [
             AccountConfig(**{**each, **{key: tuple(each[key]) for key in _POLICY_LISTS}}) for each in call["accounts"]
         ]
@@ -69,10 +69,10 @@ class Work:
 
     @classmethod
     def from_json(cls, message: dict[str, Any]) -> "Work":
-        return cls(**_body(message, "work"))
+        return cls(**body_of(message, "work"))
 
 
-def _body(message: dict[str, Any], kind: str) -> dict[str, Any]:
+def body_of(message: dict[str, Any], kind: str) -> dict[str, Any]:
     if message.get("v") != FORMAT or kind not in message:
         raise UnavailableError(
             "The edge and the back end are different versions of cloud-pilot, and nothing was done. "
