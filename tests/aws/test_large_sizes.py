@@ -44,12 +44,6 @@ def test_a_capped_list_gives_the_way_to_the_rest_whatever_is_selected(reader, wi
     assert (first["result"], reader.query(**call, params=first["nextParams"])["result"]) == (["first"], ["last"])
 
 
-def test_a_failure_of_a_whole_account_names_no_region(reader):
-    code = 'return await sdk.each({service: "ec2", action: "DescribeVpcs", accounts: ["nobody"], regions: "*"})'
-    [failed] = reader.query(code=code, region="eu-west-1")["result"]["failed"]
-    assert (failed["account"], failed["region"]) == ("nobody", None)
-
-
 def test_a_hit_names_ten_of_many_accounts_and_counts_the_rest(connect):
     agent = connect(providers=[{"name": "prod"}, *({"name": f"dev{n}", "mode": "full"} for n in range(25))])
     *named, rest = agent.search(query="ec2:CreateSubnet")["results"][0]["allowedIn"]

@@ -16,3 +16,10 @@ def test_a_name_with_a_dot_finds_its_cloud_and_a_path_can_be_asked_everywhere(em
     spread = ok(agent.query(code=f"const r = await sdk.each({each}); return [r.results.length, r.failed]"))
     assert spread == [1, []]
     assert azure.wire.sent == []
+
+
+def test_a_star_means_the_cloud_of_the_tools_account(emulate, serve):
+    azure, gcp = emulate("azure"), emulate("gcp")
+    each = json.dumps({**gcp.listing, "provider": None, "accounts": "*"})
+    found = ok(serve(azure.entry, gcp.entry).query(code=f"return sdk.each({each})", account="gcp"))
+    assert ([each["account"] for each in found["results"]], found["failed"]) == (["gcp"], [])

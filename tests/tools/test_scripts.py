@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.harness.agent import ok, refused
-from tests.harness.wire import json_error, json_reply, xml_error
+from tests.harness.wire import json_error, json_reply
 
 LIST = '{service: "dynamodb", action: "ListTables"}'
 
@@ -106,37 +106,6 @@ def test_a_busy_script_does_not_stall_other_calls(connect):
         assert ok(agent.query(code=f"return (await sdk.request({LIST})).success")) is True
         assert not busy.done()
         assert refused(busy.result()) == "timeout"
-
-
-class TestEach:
-    def each(self, agent, more):
-        return ok(agent.query(code=f"return sdk.each({{...{LIST}, {more}}})"))
-
-    def test_every_region_is_either_a_result_or_a_failure(self, reader, aws, wire):
-        wire.intercept = lambda sent: json_error("AccessDeniedException") if sent.region == "sa-east-1" else None
-        found = self.each(reader, 'regions: "*"')
-        enabled = {each["RegionName"] for each in aws("ec2").describe_regions()["Regions"]}
-        assert {each["region"] for each in found["results"]} == enabled - {"sa-east-1"}
-        assert [(each["account"], each["region"]) for each in found["failed"]] == [("aws", "sa-east-1")]
-
-    def test_a_star_keeps_to_allowed_regions_and_a_named_one_is_refused(self, connect):
-        agent = connect(allowedRegions=["eu-west-*"])
-        assert [each["region"] for each in self.each(agent, 'regions: "*"')["results"]] == [
-            f"eu-west-{n}" for n in "123"
-        ]
-        assert self.each(agent, 'regions: ["us-east-1"]')["failed"][0]["error"]["code"] == "region_not_allowed"
-
-    def test_a_global_service_is_asked_once(self, reader):
-        assert len(self.each(reader, 'service: "iam", action: "ListUsers", regions: "*"')["results"]) == 1
-
-    def test_regions_that_cannot_be_listed_are_a_failure(self, reader, wire):
-        wire.intercept = lambda sent: xml_error("UnauthorizedOperation", 403)
-        assert "cannot be listed" in self.each(reader, 'regions: "*"')["failed"][0]["error"]["message"]
-
-    def test_an_unknown_account_is_a_failure(self, reader):
-        found = self.each(reader, 'accounts: ["aws", "nope"]')
-        assert [each["account"] for each in found["results"]] == ["aws"]
-        assert found["failed"][0]["error"]["code"] == "unknown_account"
 
 
 class TestWait:

@@ -1,27 +1,48 @@
-"""`sdk.each`: the accounts and regions that `"*"` or a list stands for."""
+"""`sdk.each`: the accounts and regions that `"*"` or a list stands for. Each is given once, and never none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from cloud_pilot.errors import PilotError
+from cloud_pilot.catalog.file import Catalog
+from cloud_pilot.catalog.params import canonical
+from cloud_pilot.errors import InputError, NotFoundError, PilotError, RefusedError
 from cloud_pilot.gate.admission import region_for
 from cloud_pilot.gate.gate import Gate
-from cloud_pilot.gate.policy import policy_of
+from cloud_pilot.gate.policy import Policy, policy_of
 from cloud_pilot.gate.request import Request
 from cloud_pilot.gate.run import Run
+from cloud_pilot.providers.contract import Account, Adapter
+from cloud_pilot.spelling import fold
+
+EVERY = "*"
 
 
 def account_names(
     gate: Gate, request: Request, wanted: Sequence[str] | None, run: Run
-) -> tuple[list[str], list[tuple[str, PilotError]]]:
-    """The accounts to call, and the entries whose organisation could not be listed."""
+) -> Iterator[tuple[str, PilotError | None]]:
+    """A name with an error is no account, or is an entry whose organisation could not be listed."""
     if wanted is None:
-        return [gate.accounts.find(request.provider, request.account, run).name], []
-    if "*" not in wanted:
-        return list(dict.fromkeys(wanted)), []
-    provider = request.provider or gate.accounts.find(None, None, run).config.type
-    failed: list[tuple[str, PilotError]] = []
-    found = gate.accounts.all(provider, run, lambda entry, error: failed.append((entry.name, error)))
-    return [account.name for account in found], failed
+        yield gate.accounts.find(request.provider, request.account, run).name, None
+        return
+    seen: set[str] = set()
+    if EVERY in wanted:
+        provider = request.provider or gate.accounts.find(None, request.account, run).config.type
+        unlisted: list[tuple[str, PilotError]] = []
+        found = gate.accounts.all(provider, run, lambda entry, error: unlisted.append((entry.name, error)))
+        if not found and not unlisted:
+            raise NotFoundError(f"You have no {provider} account. status lists yours.", code="unknown_account")
+        seen.update(account.name for account in found)
+        yield from unlisted
+        yield from ((account.name, None) for account in found)
+    for name in dict.fromkeys(name for name in wanted if name != EVERY):
+        try:
+            account = gate.accounts.find(request.provider, name, run)
+        except PilotError as error:
+            yield name, error
+        else:
+            if account.name not in seen:
+                seen.add(account.name)
+                yield name, None
 
 
 def region_names(gate: Gate, request: Request, wanted: Sequence[str] | None, run: Run) -> list[str]:
@@ -32,12 +53,38 @@ def region_names(gate: Gate, request: Request, wanted: Sequence[str] | None, run
     home = region_for(account, request.region, policy, adapter)
     if wanted is None:
         return [home]
-    if "*" not in wanted:
-        return list(dict.fromkeys(wanted))
-    operation, _ = adapter.resolve(catalog, request.service, request.action, request.params)
-    if adapter.is_global(operation, home):
-        return [home]
+    if EVERY in wanted:
+        operation, _ = adapter.resolve(catalog, request.service, request.action, request.params)
+        if adapter.is_global(operation, home):
+            return [home]
+        wanted = [*_allowed_regions(gate, account, policy, run), *(name for name in wanted if name != EVERY)]
+    names = {name.lower(): name for name in wanted}
+    if (own := _region_in_params(adapter, catalog, request)) and names.keys() != {own}:
+        raise InputError(f"params put this call in {own}, whatever regions says. Leave one of the two out.")
+    return list(names.values())
+
+
+def _allowed_regions(gate: Gate, account: Account, policy: Policy, run: Run) -> list[str]:
     try:
-        return policy.listed_regions or list(filter(policy.allows_region, gate.accounts.enabled_regions(account, run)))
+        names = policy.listed_regions or list(filter(policy.allows_region, gate.accounts.enabled_regions(account, run)))
     except PilotError as error:
         raise PilotError(f"The account's regions cannot be listed, so name them. {error}", code=error.code) from None
+    if not names:
+        raise RefusedError(
+            "The account has no enabled region that allowedRegions allows. Name the regions, or ask the operator.",
+            code="region_not_allowed",
+        )
+    return names
+
+
+def _region_in_params(adapter: Adapter, catalog: Catalog, request: Request) -> str:
+    # What is wrong with the request is for the gate to say, after any refusal.
+    with suppress(InputError, NotFoundError):
+        operation, given = adapter.resolve(catalog, request.service, request.action, request.params)
+        shapes, lenient = catalog.shapes(operation.service), "lenient" in operation.binding
+        names = {fold(name): name for name in (shapes(operation.input).members if operation.input else ())}
+        spelt = {names.get(fold(name), name): value for name, value in given.items()}
+        found = adapter.located(operation, canonical(operation, shapes, spelt, whole=False, lenient=lenient))
+        # A path whose region is still to be filled in gives none.
+        return found if adapter.is_region(found) else ""
+    return ""

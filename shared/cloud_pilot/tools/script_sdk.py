@@ -3,36 +3,28 @@
 import itertools
 import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent import futures
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from cloud_pilot import jsontext
 from cloud_pilot.changes.model import digest
 from cloud_pilot.config.model import LONGEST_SECONDS
-from cloud_pilot.errors import CloudError, InputError, LimitError, PilotError
-from cloud_pilot.gate import targets, waiting
+from cloud_pilot.errors import CloudError, LimitError, PilotError
+from cloud_pilot.gate import waiting
 from cloud_pilot.gate.cloud_choice import with_provider
 from cloud_pilot.gate.gate import Gate, asked
 from cloud_pilot.gate.request import ALONE, Answer, Request, Turn
 from cloud_pilot.gate.run import Run
 from cloud_pilot.parsing import parse
-from cloud_pilot.sandbox.limits import MAX_MESSAGE_BYTES
+from cloud_pilot.tools.fan_out import Each, Failure, FanOut
 from cloud_pilot.tools.lanes import Lanes
 
 CALLS_AT_ONCE = 64
 _SECONDS_FOR_STRAGGLERS = 6
-_SHORTFALLS = ("truncated", "nextParams", "failures")
 _SECONDS_FOR_EARLIER = 60
-
-
-@dataclass(frozen=True)
-class Each(Request):
-    accounts: tuple[str, ...] | None = None
-    regions: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -126,7 +118,7 @@ class ScriptSdk:
             request = self._parse(cls, argument)
             answer = act(request)
         except PilotError as error:
-            self._note(request, error, unrecorded=request is None or error.code == "unknown_waiter")
+            self._note(Failure(request, error, unrecorded=request is None or error.code == "unknown_waiter"))
             metadata = {}
             if isinstance(error, CloudError) and error.status:
                 metadata = {"httpStatus": error.status, "requestId": error.request_id}
@@ -140,77 +132,27 @@ class ScriptSdk:
         }
 
     def _each(self, argument: Any, turn: Turn, order: int) -> dict[str, Any]:
-        results: list[dict[str, Any]] = []
-        failed: list[dict[str, Any]] = []
-
-        def fail(request: Request | None, error: PilotError, *, unrecorded: bool = True) -> None:
-            self._note(request, error, unrecorded=unrecorded)
-            where = {"account": request.account, "region": request.region} if request else {}
-            failed.append({"account": None, "region": None, **where, "error": error.as_json()})
-
-        each = None
+        outcomes: Iterable[dict[str, Any] | Failure]
         try:
             each = self._parse(Each, argument)
-            if () in (each.accounts, each.regions):
-                raise InputError('accounts and regions cannot be empty. Give "*" or a list, or leave one out.')
-            names, unlisted = targets.account_names(self._gate, each, each.accounts, self._run)
         except PilotError as error:
-            fail(each, error)
-            return {"results": results, "failed": failed}
-        # A failure of a whole account is not one of the default region.
-        whole = each if each.regions is None else replace(each, region=None)
-        for name, problem in unlisted:
-            fail(replace(whole, account=name), problem)
-        self._spend(len(names) - 1)
-        held = [0]
-        spreads = [
-            (request, self._calls.submit(partial(self._spread, request, each.regions, turn, order, held), order))
-            for request in (replace(each, account=name) for name in names)
-        ]
-        for in_account, spread in spreads:
-            try:
-                calls = spread.result()
-            except PilotError as error:
-                fail(replace(whole, account=in_account.account), error)
-                continue
-            for request, call in calls:
-                try:
-                    answer = call.result()
-                except PilotError as error:
-                    fail(request, error, unrecorded=False)
-                    continue
-                incomplete: dict[str, Any] = {
-                    key: value for key, value in answer.metadata.items() if key in _SHORTFALLS
-                }
-                results.append(
-                    {"account": request.account, "region": request.region, "data": answer.data, **incomplete}
-                )
+            outcomes = [Failure(None, error)]
+        else:
+            call, may_write = partial(self._call, turn), bool(self._run.safeguard)
+            fan_out = FanOut(self._gate, self._run, self._calls, order, call, self._spend, may_write=may_write)
+            outcomes = fan_out.outcomes(each)
+        results, failed = [], []
+        for outcome in outcomes:
+            if isinstance(outcome, Failure):
+                self._note(outcome)
+                failed.append(outcome.as_json())
+            else:
+                results.append(outcome)
         return {"results": results, "failed": failed}
 
-    def _hold(self, turn: Turn, request: Request, held: list[int]) -> Answer:
-        """One call of a fan-out, whose answers are all in memory until the last has come."""
-        if held[0] > MAX_MESSAGE_BYTES:
-            raise LimitError("The answers so far are too large to go on. Use select, or fewer accounts and regions.")
-        answer = self._call(turn, request)
-        size = len(jsontext.dumps(answer.data))
-        with self._lock:
-            held[0] += size
-        return answer
-
-    def _spread(
-        self, request: Request, regions: tuple[str, ...] | None, turn: Turn, order: int, held: list[int]
-    ) -> list[tuple[Request, Future[Answer]]]:
-        names = targets.region_names(self._gate, request, regions, self._run)
-        self._spend(len(names) - 1)
-        requests = [replace(request, region=name) for name in names]
-        # Every account's first region goes first. Otherwise the lanes would fill with calls that await one sign-in.
-        return [
-            (each, self._calls.submit(partial(self._hold, turn, each, held), order, rank))
-            for rank, each in enumerate(requests)
-        ]
-
-    def _note(self, request: Request | None, error: PilotError, *, unrecorded: bool) -> None:
-        """The caller hears of each failure even if the script ignores it. `unrecorded` ones never reached the gate."""
+    def _note(self, failure: Failure) -> None:
+        """The caller hears of each failure even if the script ignores it."""
+        request, error, unrecorded = failure
         if unrecorded:
             self._gate.refuse(asked(request) if request else {}, self._run, error)
         what = f"{request.service}:{request.action}"[:150] if request else "An sdk call"

@@ -65,10 +65,11 @@ function call(method, argument) {
   return new Call((resolve) => (waiting[id] = resolve));
 }
 
-// Given a write's own answer, it waits for what the cloud has still to do, if anything.
+// Given a write's own answer, or a result of sdk.each, it waits for what the cloud has still to do, if anything.
 function wait(argument) {
-  if (typeof argument?.success !== "boolean") return call("wait", argument);
-  return argument.metadata?.wait ? call("wait", argument.metadata.wait) : NativePromise.resolve(argument);
+  if (typeof argument?.success !== "boolean" && argument?.data === undefined) return call("wait", argument);
+  const rest = argument.metadata?.wait ?? argument.wait;
+  return rest ? call("wait", rest) : NativePromise.resolve(argument);
 }
 
 const errorText = hidden(function () {

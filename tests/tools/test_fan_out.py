@@ -1,0 +1,140 @@
+"""`sdk.each`."""
+
+import json
+import threading
+
+from tests.harness.agent import ok, refused
+from tests.harness.wire import json_error, json_reply, xml_error
+
+LIST = {"service": "dynamodb", "action": "ListTables"}
+CREATE = {"service": "sqs", "action": "CreateQueue", "params": {"QueueName": "jobs"}}
+PROD = {"name": "prod", "roleArn": "arn:aws:iam::111122223333:role/pilot"}
+TWO = ["eu-west-1", "sa-east-1"]
+
+
+def script(call=LIST, **more):
+    return f"return sdk.each({json.dumps({**call, **more})})"
+
+
+def places(entries):
+    return [(each["account"], each["region"]) for each in entries]
+
+
+def codes(found):
+    return [each["error"]["code"] for each in found["failed"]]
+
+
+def test_every_region_is_either_a_result_or_a_failure(reader, aws, wire):
+    wire.intercept = lambda sent: json_error("AccessDeniedException") if sent.region == "sa-east-1" else None
+    found = ok(reader.query(code=script(regions="*")))
+    enabled = {each["RegionName"] for each in aws("ec2").describe_regions()["Regions"]}
+    assert {each["region"] for each in found["results"]} == enabled - {"sa-east-1"}
+    assert places(found["failed"]) == [("aws", "sa-east-1")]
+
+
+def test_a_star_keeps_to_allowed_regions_and_a_named_one_is_refused(connect):
+    agent = connect(allowedRegions=["eu-west-*"])
+    assert places(ok(agent.query(code=script(regions="*")))["results"]) == [("aws", f"eu-west-{n}") for n in "123"]
+    assert codes(ok(agent.query(code=script(regions=["us-east-1"])))) == ["region_not_allowed"]
+
+
+def test_a_global_service_is_asked_once(reader):
+    assert len(ok(reader.query(code=script(service="iam", action="ListUsers", regions="*")))["results"]) == 1
+
+
+def test_regions_that_cannot_be_listed_are_a_failure(reader, wire):
+    wire.intercept = lambda sent: xml_error("UnauthorizedOperation", 403)
+    assert "cannot be listed" in ok(reader.query(code=script(regions="*")))["failed"][0]["error"]["message"]
+
+
+def test_an_unknown_account_is_a_failure_that_names_no_region(reader):
+    found = ok(reader.query(code=script(accounts=["aws", "nope"], regions=TWO[:1]), region="eu-west-2"))
+    assert places(found["results"]) == [("aws", TWO[0])]
+    assert (places(found["failed"]), codes(found)) == ([("nope", None)], ["unknown_account"])
+
+
+def test_a_place_that_is_named_in_several_ways_is_called_once(connect, wire):
+    agent = connect(providers=[{}, PROD])
+    found = ok(agent.query(code=script(accounts=["prod", "PROD", "111122223333"], regions=["EU-WEST-1", "eu-west-1"])))
+    assert places(found["results"]) == [("prod", "eu-west-1")]
+    assert wire.actions().count("ListTables") == 1
+
+
+def test_a_name_beside_a_star_counts_too(connect):
+    agent = connect(allowedRegions=["eu-west-1"])
+    found = ok(agent.query(code=script(accounts=["*", "aws", "nope"], regions=["*", *TWO])))
+    assert places(found["results"]) == [("aws", "eu-west-1")]
+    assert sorted(codes(found)) == ["region_not_allowed", "unknown_account"]
+
+
+def test_nowhere_to_ask_is_a_failure_and_not_an_empty_answer(connect, wire):
+    agent = connect(allowedRegions=["eu-west-*"])
+    enabled = "<regionInfo><item><regionName>us-east-1</regionName></item></regionInfo>"
+    wire.intercept = lambda sent: (200, {}, f"<DescribeRegionsResponse>{enabled}</DescribeRegionsResponse>".encode())
+    for more, code in (
+        ({"accounts": "*", "provider": "gcp"}, "unknown_account"),
+        ({"regions": "*"}, "region_not_allowed"),
+        ({"accounts": []}, "invalid_input"),
+        ({"accounts": [""]}, "invalid_input"),
+        ({"regions": ["eu-west-1", ""]}, "invalid_input"),
+    ):
+        result = agent.query(code=script(**more))
+        assert (ok(result)["results"], codes(ok(result))) == ([], [code]), more
+        assert code in result["warnings"][0]
+    assert "ListTables" not in wire.actions()
+
+
+def test_a_region_that_never_answers_does_not_cost_the_others(connect, wire, stack, monkeypatch):
+    agent = connect(config={"sandbox": {"timeoutMs": 60_000}})
+    ok(agent.query(code=script(regions=TWO)))
+    monkeypatch.setattr("cloud_pilot.tools.fan_out._SECONDS_TO_FINISH", 60)
+    monkeypatch.setattr("cloud_pilot.tools.fan_out._SHARE_TO_FINISH", 0.95)
+    released = threading.Event()
+    stack.callback(released.set)
+    wire.intercept = lambda sent: (sent.region == TWO[0] and released.wait(), json_reply({"TableNames": []}))[1]
+    result = agent.query(code=script(regions=TWO))
+    assert places(ok(result)["results"]) == [("aws", TWO[1])]
+    assert (places(ok(result)["failed"]), codes(ok(result))) == ([("aws", TWO[0])], ["timeout"])
+    assert TWO[0] in result["warnings"][0]
+
+
+def test_writes_are_previewed_and_each_is_bound_to_its_own_regions_output(connect, wire, aws):
+    agent = connect(mode="full")
+    code = f"""
+        const {{results}} = await sdk.each({json.dumps({**CREATE, "regions": TWO})});
+        for (const {{region, data: {{QueueUrl}}}} of results)
+            await sdk.request({{service: "sqs", action: "TagQueue", region, params: {{QueueUrl, Tags: {{region}}}}}});
+        return results.map(each => [each.dryRun, each.wouldCall?.region]);
+    """
+    preview = agent.execute(code=code)
+    assert (preview["status"], len(preview["changes"])) == ("needs_dry_run", 4)
+    assert "CreateQueue" not in wire.actions()
+    assert ok(agent.execute(change=preview["id"])) == [[None, None]] * 2
+    for region in TWO:
+        [url] = aws("sqs", region).list_queues()["QueueUrls"]
+        assert aws("sqs", region).list_queue_tags(QueueUrl=url)["Tags"] == {"region": region}
+    assert preview["result"] == [[True, region] for region in TWO]
+
+
+def test_a_region_that_has_joined_since_the_preview_is_not_written_to(connect, aws):
+    preview = connect(mode="full", allowedRegions=TWO).execute(code=script(CREATE, regions="*"))
+    later = connect(mode="full", allowedRegions=["us-east-1", *TWO])
+    assert refused(later.execute(change=preview["id"])) == "not_previewed"
+    assert "QueueUrls" not in aws("sqs").list_queues()
+
+
+def test_fan_outs_share_the_scripts_lanes(reader, wire, monkeypatch):
+    monkeypatch.setattr("cloud_pilot.tools.script_sdk.CALLS_AT_ONCE", 2)
+    pair, under_way, peaks = threading.Barrier(2), [], []
+
+    def answer(sent):
+        under_way.append(sent)
+        peaks.append(len(under_way))
+        pair.wait(20)
+        under_way.pop()
+        return json_reply({})
+
+    wire.intercept = answer
+    each = json.dumps({**LIST, "regions": TWO})
+    code = f"return (await Promise.all([1, 2, 3, 4, 5].map(() => sdk.each({each})))).flatMap(r => r.results).length"
+    assert (ok(reader.query(code=code)), max(peaks)) == (10, 2)
