@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from cloud_pilot.changes.model import Plan, Step
 from cloud_pilot.changes.observer import Observer, check_account, recipe_for, stale, target_state
 from cloud_pilot.errors import PilotError
-from cloud_pilot.gate.admission import Admitted
+from cloud_pilot.gate.admission import WRITING, Admitted
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.run import Run
 
@@ -22,7 +22,8 @@ class Clearance:
         for step in {step.account: step for step in plan.writes if step.account in plan.account_ids}.values():
             check_account(gate, run, step, plan.account_ids[step.account])
         self._steps = [
-            (step, gate.admit(step.request(step.service, step.operation, step.params), run)) for step in plan.writes
+            (step, gate.admit(step.request(step.service, step.operation, step.params), run, terms=WRITING))
+            for step in plan.writes
         ]
         self.needs_approval = any(admitted.policy.needs_approval(admitted.access) for _, admitted in self._steps)
 

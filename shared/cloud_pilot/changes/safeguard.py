@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from cloud_pilot.catalog.model import Access
@@ -15,11 +16,12 @@ from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.recording import Recording
 from cloud_pilot.changes.writer import Writer
 from cloud_pilot.errors import CloudError, RefusedError
-from cloud_pilot.gate.admission import Admitted
+from cloud_pilot.gate.admission import WRITING, Admitted
 from cloud_pilot.gate.completion import with_wait
-from cloud_pilot.gate.gate import Gate
-from cloud_pilot.gate.request import Answer
+from cloud_pilot.gate.gate import Gate, as_requested
+from cloud_pilot.gate.request import ALONE, Answer, Request, Turn
 from cloud_pilot.gate.run import Run
+from cloud_pilot.gate.waiting import Waiting, WorkFailedError
 
 _NO_DRY_RUN = "was not previewed with these parameters"
 
@@ -44,12 +46,14 @@ class Safeguard:
         self._approved = False
         self._plans: list[tuple[Matcher, Prerequisites]] = []
         self.before_first_write: Callable[[], None] | None = None
+        """Called once, before the first real write. If it raises, nothing is written."""
         self.recording = Recording({})
         self.preview: Preview | None = None
         self.writer = Writer(gate, ledger, run, job)
 
     @property
     def has_pretended(self) -> bool:
+        """Whether a write was previewed, so that the cloud is not as the script believes."""
         return self.preview is not None and self._has_written
 
     @property
@@ -63,20 +67,42 @@ class Safeguard:
         self.recording = Recording(cleared.plan.reads)
         self._adopt(cleared)
 
-    def call(self, admitted: Admitted) -> Answer:
-        if not admitted.access.changes:
-            return self._read(admitted)
+    def call(self, request: Request, turn: Turn = ALONE) -> Answer:
+        """As `Gate.call`, for a call that may be a write."""
+        admitted = self._admit(request, turn)
+        answer = self._change(admitted) if admitted.access.changes else self._read(admitted)
+        return as_requested(answer, admitted, request.select, self._run)
+
+    def wait(self, request: Request, timeout: float, turn: Turn = ALONE) -> Answer:
+        """As `waiting.wait`. What it sees of a write's end goes into the journal."""
+        waiting = Waiting(self._gate, request, self._run)
+        if self.has_pretended:
+            return waiting.selected(self.pretend_read(waiting.poll, turn))
+        try:
+            answer = waiting.until_reached(partial(self.call, turn=turn), timeout)
+        except CloudError as error:
+            failure = error if isinstance(error, WorkFailedError) else None
+            self._waited(self._admit(waiting.poll, turn), succeeded=False, failure=failure)
+            raise
+        self._waited(self._admit(waiting.poll, turn), succeeded=True)
+        return waiting.selected(answer)
+
+    def pretend_read(self, request: Request, turn: Turn) -> Answer:
+        """Placeholders for an answer that depends on the writes previewed so far."""
+        assert self.preview
+        return self.preview.wait(self._admit(request, turn))
+
+    def _admit(self, request: Request, turn: Turn) -> Admitted:
+        return self._gate.admit(request, self._run, turn, WRITING)
+
+    def _change(self, admitted: Admitted) -> Answer:
         with self._lock:
             self._run.deadline.check()
             match = None if self.preview else self._decide(admitted)
             self._has_written = True
         return self.preview.write(admitted) if self.preview else self._write(admitted, match)
 
-    def pretend_wait(self, admitted: Admitted) -> Answer:
-        assert self.preview
-        return self.preview.wait(admitted)
-
-    def waited(self, admitted: Admitted, *, succeeded: bool, failure: CloudError | None = None) -> None:
+    def _waited(self, admitted: Admitted, *, succeeded: bool, failure: CloudError | None = None) -> None:
         """`failure` is why the work failed, which a wait that merely ran out of time does not tell."""
         if succeeded or failure:
             self.writer.ended(admitted, failure)

@@ -7,6 +7,7 @@ from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import Change, Entry, Where
 from cloud_pilot.changes.observer import Observer, check_account
+from cloud_pilot.changes.safeguard import Safeguard
 from cloud_pilot.changes.undo_steps import UndoSteps
 from cloud_pilot.errors import InputError, RefusedError
 from cloud_pilot.gate.gate import Gate
@@ -34,7 +35,7 @@ def undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tup
     return change, left
 
 
-def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None:
+def undo(gate: Gate, safeguard: Safeguard, ledger: Ledger, change_id: str, run: Run, job: Job) -> None:
     """Stops at the first failure. Asking again goes on from there."""
     change, left = undoable(ledger, change_id, run)
     run.tags["undoes"] = change.id
@@ -42,14 +43,12 @@ def undo(gate: Gate, ledger: Ledger, change_id: str, run: Run, job: Job) -> None
         raise RefusedError(f"{change.undone_by} is undoing this change now. Ask status for it.", code="conflict")
     for entry in {entry.account: entry for entry, _ in left}.values():
         check_account(gate, run, entry, entry.account_id)
-    steps = UndoSteps(gate, run)
+    steps = UndoSteps(gate, safeguard, run)
     if not (left := [(entry, version) for entry, version in left if steps.let_finish(entry)]):
         raise InputError(f"{change.id} has nothing to undo: see warnings.", code="nothing_to_undo")
     gone, own = _check_later_changes(gate, run, [entry for entry, _ in left])
     if not (left := [(entry, version) for entry, version in left if entry.rollback and entry.number not in gone]):
         raise InputError(f"{change.id} has nothing left to undo: its targets are already gone.", code="nothing_to_undo")
-    safeguard = run.safeguard
-    assert safeguard
 
     def take_over() -> None:
         mine = job.open("chg")

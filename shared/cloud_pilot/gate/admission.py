@@ -46,7 +46,7 @@ class Admitted:
 
 
 class Terms:
-    """What differs between the routes to the gate. These are the terms of `query` and `execute`."""
+    """What differs between the routes to the gate. These are a safeguard's, under which a write can be admitted."""
 
     def resolve(self, adapter: Adapter, catalog: Catalog, request: Request) -> tuple[Operation, Mapping[str, Any]]:
         return adapter.resolve(catalog, request.service, request.action, request.params)
@@ -56,23 +56,28 @@ class Terms:
         params = canonical(asked.operation, asked.shapes, asked.params, lenient="lenient" in asked.operation.binding)
         return adapter.complete(asked.operation, params, asked.actor, asked.region)
 
-    def check_access(self, operation: Operation, access: Access, policy: Policy, run: Run) -> None:
+    def check_access(self, operation: Operation, access: Access, policy: Policy) -> None:
         if refusal := policy.refusal(operation.service, operation.name, access):
             raise refusal
         for service, name in operation.binding.get("namesakes", ()):
             if refusal := policy.block(service, name):
                 raise refusal
-        if access.changes and not run.safeguard:
-            raise RefusedError(
-                f"{operation.service}:{operation.name} is classed {access}, and query only reads. Use execute.",
-                code="read_only",
-            )
 
     def check_call(self, call: Call, access: Access, policy: Policy) -> None:
         """Has the last word on a call that policy allows."""
 
 
-DIRECT = Terms()
+class _OnlyReading(Terms):
+    def check_access(self, operation: Operation, access: Access, policy: Policy) -> None:
+        super().check_access(operation, access, policy)
+        if access.changes:
+            raise RefusedError(
+                f"{operation.service}:{operation.name} is classed {access}, and query only reads. Use execute.",
+                code="read_only",
+            )
+
+
+READING, WRITING = _OnlyReading(), Terms()
 
 
 def region_for(account: Account, wanted: str | None, policy: Policy, adapter: Adapter) -> str:
@@ -108,12 +113,12 @@ def admit(
         params = terms.prepare(adapter, asked)
     except (InputError, CloudError, CredentialsError):
         # A refusal comes first: correcting the parameters of a forbidden call would be wasted effort.
-        terms.check_access(operation, operation.access, policy, run)
+        terms.check_access(operation, operation.access, policy)
         raise
     pending = bool(params) and holds_placeholder(params)
     access = facts["access"] = access_of(provider, operation, params)
     facts["params"], secrets = masked_params(params, operation, shapes, run.hidden) if params else ({}, [])
-    terms.check_access(operation, access, policy, run)
+    terms.check_access(operation, access, policy)
     facts["region"] = adapter.located(operation, params) or region
     policy.check_region(facts["region"])
     actor = actor_of(run, account, writes=access.changes)

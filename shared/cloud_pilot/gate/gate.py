@@ -14,7 +14,7 @@ from cloud_pilot.config.wiring import Wiring
 from cloud_pilot.errors import CloudError, InputError, OutcomeUnknownError, PilotError, RefusedError, UnavailableError
 from cloud_pilot.gate import disclosure
 from cloud_pilot.gate.accounts import Accounts
-from cloud_pilot.gate.admission import DIRECT, Admitted, Terms, admit
+from cloud_pilot.gate.admission import READING, Admitted, Terms, admit
 from cloud_pilot.gate.completion import with_wait
 from cloud_pilot.gate.own_stores import touched
 from cloud_pilot.gate.request import ALONE, Answer, Request, Turn
@@ -28,7 +28,7 @@ _LOGGED = ("outcome", "run", "account", "region", "operation", "requestId", "ms"
 
 
 class Gate:
-    """`read`, `validate` and `write` are for a run's safeguard, which decides what becomes of an admitted call."""
+    """`read`, `validate` and `write` are for a safeguard, which decides what becomes of an admitted call."""
 
     def __init__(self, config: Config, library: Library, audit: AuditLog, wiring: Wiring | None = None) -> None:
         self.accounts = Accounts(config)
@@ -37,25 +37,12 @@ class Gate:
         self._audit = audit
         self._wiring = wiring
 
-    def call(self, request: Request, run: Run, turn: Turn = ALONE) -> Answer:
-        """Raises a `PilotError` for a refusal or a failure. Either way the call has its audit record."""
-        admitted = self.admit(request, run, turn)
-        answer = run.safeguard.call(admitted) if run.safeguard else self.read(admitted, run)
-        answer = with_wait(answer, admitted)
-        if not request.select:
-            return answer
-        try:
-            selected = selector(request.select)(answer.data)
-        except InputError as error:
-            if not admitted.access.changes:
-                raise
-            run.warn(f"The whole answer of {admitted.action} is given, because {error}", quotes_data=True)
-            return answer
-        if selected is None:
-            run.warn(f"select matched nothing in {admitted.action}, whose answer has: {', '.join(answer.data)}.")
-        return replace(answer, data=selected)
+    def call(self, request: Request, run: Run) -> Answer:
+        """Only reads. Raises a `PilotError` for a refusal or a failure. Either way the call has its audit record."""
+        admitted = self.admit(request, run)
+        return as_requested(self.read(admitted, run), admitted, request.select, run)
 
-    def admit(self, request: Request, run: Run, turn: Turn = ALONE, terms: Terms = DIRECT) -> Admitted:
+    def admit(self, request: Request, run: Run, turn: Turn = ALONE, terms: Terms = READING) -> Admitted:
         facts = asked(request)
         try:
             run.deadline.check()
@@ -152,6 +139,23 @@ class Gate:
             fields["ms"] = round((time.monotonic() - started) * 1000)
         self._audit.record("call", run.caller, fields, durable=durable)
         log.debug("Cloud call", extra={key: fields.get(key) for key in _LOGGED})
+
+
+def as_requested(answer: Answer, admitted: Admitted, select: str | None, run: Run) -> Answer:
+    """What was selected of the answer, and how to wait for work that goes on."""
+    answer = with_wait(answer, admitted)
+    if not select:
+        return answer
+    try:
+        selected = selector(select)(answer.data)
+    except InputError as error:
+        if not admitted.access.changes:
+            raise
+        run.warn(f"The whole answer of {admitted.action} is given, because {error}", quotes_data=True)
+        return answer
+    if selected is None:
+        run.warn(f"select matched nothing in {admitted.action}, whose answer has: {', '.join(answer.data)}.")
+    return replace(answer, data=selected)
 
 
 def asked(request: Request) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from cloud_pilot.gate.disclosure import recordable
 from cloud_pilot.gate.policy import Policy
 from cloud_pilot.gate.relay_secrets import foreign_secret
 from cloud_pilot.gate.request import Request
-from cloud_pilot.gate.run import Run
 from cloud_pilot.providers.contract import Adapter, Call
 from cloud_pilot.providers.raw import Holdings, Reading, Relaying
 
@@ -52,7 +51,7 @@ class RelayTerms(Terms):
         self.relaying.check(asked.operation, params, asked.actor)
         return dict(_without_uploads(params))
 
-    def check_access(self, operation: Operation, access: Access, policy: Policy, run: Run) -> None:
+    def check_access(self, operation: Operation, access: Access, policy: Policy) -> None:
         if self.reading.harmless:
             return
         # Whose secret it is, check_call decides.

@@ -3,38 +3,15 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.caller import Caller
 from cloud_pilot.config.model import Role
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.gate.request import Answer
-
-if TYPE_CHECKING:
-    from cloud_pilot.errors import CloudError
-    from cloud_pilot.gate.admission import Admitted
 
 _WARNINGS_SHOWN = 12
 _WARNING_BYTES = 600
-
-
-class Safeguard(Protocol):
-    """Stands between policy and the cloud in a run that may write: dry run, approval and the journal."""
-
-    before_first_write: Callable[[], None] | None
-    """Called once, before the first real write. If it raises, nothing is written."""
-
-    @property
-    def has_pretended(self) -> bool:
-        """Whether a write was previewed, so that the cloud is not as the script believes."""
-
-    def call(self, admitted: "Admitted") -> Answer: ...
-
-    def pretend_wait(self, admitted: "Admitted") -> Answer: ...
-
-    def waited(self, admitted: "Admitted", *, succeeded: bool, failure: "CloudError | None" = None) -> None: ...
 
 
 class Run:
@@ -44,8 +21,6 @@ class Run:
         self.caller = asker.name
         self.deadline = deadline
         self.role = role
-        self.safeguard: Safeguard | None = None
-        """Without one, the run can only read."""
         self.correlation = correlation
         """Names the request that led to this, in every process's log."""
         self.tags = {"correlationId": correlation} if correlation else {}

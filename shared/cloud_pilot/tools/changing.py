@@ -63,11 +63,11 @@ class Changing:
         if earlier and earlier[0].state in (*OPEN, "running") and not offers[earlier[0].id].by_id_only:
             return self._carry_on(earlier[0], program.select, run, job)
         repeats = next((change for change in earlier if change.state in ("running", "finished", "lost")), None)
-        safeguard = run.safeguard = Safeguard(self._gate, ledger, run, job, may_borrow=not repeats)
+        safeguard = Safeguard(self._gate, ledger, run, job, may_borrow=not repeats)
         if dry_run:
             safeguard.preview = Preview(self._gate, run, asked_for=True)
         replay = Replay(os.urandom(16), int(time.time() * 1000))
-        result = self._perform(program, run, job, replay, previewed=False)
+        result = self._perform(program, safeguard, run, job, replay, previewed=False)
         if (preview := safeguard.preview) is None:
             return self._with_changeset(result, safeguard, run, job)
         views = [step.view for step in preview.steps if step.access.changes]
@@ -102,22 +102,21 @@ class Changing:
         return awaiting(ledger, self._course.request_approval(change, plan, run), plan)
 
     def _carry_on(self, change: Change, select: str, run: Run, job: Job) -> Result:
-        safeguard = run.safeguard = Safeguard(self._gate, self._ledger, run, job)
-
         def check(change: Change, plan: Plan) -> Checked:
             cleared = Clearance(self._gate, run, plan)
-            perform = partial(self._run, safeguard, cleared, change, select, run, job)
+            perform = partial(self._run, cleared, change, select, run, job)
             return Checked(cleared.plan, cleared.needs_approval, perform)
 
         return self._course.carry_on(change, run, job, check)
 
-    def _run(self, safeguard: Safeguard, cleared: Clearance, change: Change, select: str, run: Run, job: Job) -> Result:
-        plan = cleared.plan
+    def _run(self, cleared: Clearance, change: Change, select: str, run: Run, job: Job) -> Result:
+        plan, safeguard = cleared.plan, Safeguard(self._gate, self._ledger, run, job)
         try:
             run.deadline.restart(LONGEST_SECONDS)
             safeguard.follow(cleared, approved=change.state == "approved")
             program = replace(plan.program, select=select or plan.program.select)
-            result = self._perform(program, run, job, Replay(bytes.fromhex(plan.seed), plan.start_ms), previewed=True)
+            replay = Replay(bytes.fromhex(plan.seed), plan.start_ms)
+            result = self._perform(program, safeguard, run, job, replay, previewed=True)
         except PilotError as error:
             result = failure(error)
         made = sum(view["outcome"] == "ok" for view in run.changes)
@@ -127,12 +126,14 @@ class Changing:
         self._course.announce(change, result, run)
         return self._with_changeset(result, safeguard, run, job)
 
-    def _perform(self, program: Program, run: Run, job: Job, replay: Replay, *, previewed: bool) -> Result:
+    def _perform(
+        self, program: Program, safeguard: Safeguard, run: Run, job: Job, replay: Replay, *, previewed: bool
+    ) -> Result:
         if not program.undo:
-            return self._execution.run(program, run, replay, previewed=previewed)
+            return self._execution.run(program, run, safeguard, replay, previewed=previewed)
         run.deadline.restart(LONGEST_SECONDS)
         try:
-            undoing.undo(self._gate, self._ledger, program.undo, run, job)
+            undoing.undo(self._gate, safeguard, self._ledger, program.undo, run, job)
         except PilotError as error:
             if not run.changes:
                 raise

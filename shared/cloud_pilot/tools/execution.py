@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cloud_pilot.audit.log import AuditLog
 from cloud_pilot.changes.model import Program
@@ -19,6 +19,9 @@ from cloud_pilot.sandbox.script import Replay, Sandbox
 from cloud_pilot.tools.arguments import Execute, Query
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.script_sdk import CALLS_AT_ONCE, ScriptSdk
+
+if TYPE_CHECKING:
+    from cloud_pilot.changes.safeguard import Safeguard
 
 _USUAL_SECONDS = 30
 SCRIPTS_PER_CALLER = 16
@@ -45,15 +48,24 @@ class Execution:
         self._running: Counter[str] = Counter()
         self._lock = threading.Lock()
 
-    def run(self, program: Program, run: Run, replay: Replay | None = None, *, previewed: bool = False) -> Result:
+    def run(
+        self,
+        program: Program,
+        run: Run,
+        safeguard: "Safeguard | None" = None,
+        replay: Replay | None = None,
+        *,
+        previewed: bool = False,
+    ) -> Result:
+        """Without a safeguard it can only read."""
         # A script's waits take no time in its preview, and stopping its real run would leave a change half made.
         usual = LONGEST_SECONDS if previewed and program.code else _USUAL_SECONDS
         seconds = self._config.timeout_ms / 1000 if self._config.timeout_ms else usual
         run.deadline.restart(seconds if program.code else max(seconds, _USUAL_SECONDS))
         try:
             if program.code:
-                return self._script(program, run, replay)
-            answer = self._gate.call(program.request, run)
+                return self._script(program, run, safeguard, replay)
+            answer = safeguard.call(program.request) if safeguard else self._gate.call(program.request, run)
         except PilotError as error:
             return failure(error)
         result: Result = {"status": "ok", "result": answer.data}
@@ -65,12 +77,12 @@ class Execution:
             result.update(wait=wait, next=advice)
         return result
 
-    def _script(self, program: Program, run: Run, replay: Replay | None) -> Result:
+    def _script(self, program: Program, run: Run, safeguard: "Safeguard | None", replay: Replay | None) -> Result:
         select = selector(program.select or "@")
         # The text is not recorded: it may hold a secret in any form. Each call that it makes has a record of its own.
         facts = {"run": run.id, **run.tags, "sha256": sha256(program.code.encode(errors="replace")).hexdigest()}
         self._audit.record("script", run.caller, facts)
-        sdk = ScriptSdk(self._gate, run, program.request, self._threads, self._config.max_calls)
+        sdk = ScriptSdk(self._gate, safeguard, run, program.request, self._threads, self._config.max_calls)
         with self._slot(run.caller):
             try:
                 outcome = self._sandbox.run(program.code, sdk, run.deadline, replay=replay)

@@ -8,7 +8,7 @@ from concurrent import futures
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cloud_pilot.changes.model import digest
 from cloud_pilot.config.model import LONGEST_SECONDS
@@ -21,6 +21,9 @@ from cloud_pilot.gate.run import Run
 from cloud_pilot.parsing import parse
 from cloud_pilot.tools.fan_out import Each, Failure, FanOut
 from cloud_pilot.tools.lanes import Lanes
+
+if TYPE_CHECKING:
+    from cloud_pilot.changes.safeguard import Safeguard
 
 CALLS_AT_ONCE = 64
 _SECONDS_FOR_STRAGGLERS = 6
@@ -36,8 +39,11 @@ class Wait(Request):
 class ScriptSdk:
     """The sandbox's host for one script. `defaults` has the provider, account and region that the tool was given."""
 
-    def __init__(self, gate: Gate, run: Run, defaults: Request, threads: Executor, max_calls: int) -> None:
+    def __init__(
+        self, gate: Gate, safeguard: "Safeguard | None", run: Run, defaults: Request, threads: Executor, max_calls: int
+    ) -> None:
         self._gate = gate
+        self._safeguard = safeguard
         self._run = run
         self._defaults = defaults
         self._max_calls = max_calls
@@ -53,7 +59,7 @@ class ScriptSdk:
     def __call__(self, method: str, argument: Any) -> Future[Any]:
         self._spend(1)
         order = next(self._orders)
-        turn = self._turn(order, method, argument) if self._run.safeguard else ALONE
+        turn = self._turn(order, method, argument) if self._safeguard else ALONE
         if method == "wait":
             return self._waits.submit(partial(self._settle, Wait, argument, partial(self._wait, turn)))
         if method == "each":
@@ -79,7 +85,7 @@ class ScriptSdk:
     def close(self) -> None:
         """Nothing more is sent. A write that is on its way is waited for, so that its outcome can be reported."""
         self._run.deadline.stop(LimitError("The script had ended, so this call was not sent.", code="stopped"))
-        if self._run.safeguard:
+        if self._safeguard:
             self._calls.wait_until_idle(self._run.deadline.until_end() + _SECONDS_FOR_STRAGGLERS)
 
     def _spend(self, calls: int) -> None:
@@ -107,10 +113,13 @@ class ScriptSdk:
         )
 
     def _call(self, turn: Turn, request: Request) -> Answer:
-        return self._gate.call(request, self._run, turn)
+        return self._safeguard.call(request, turn) if self._safeguard else self._gate.call(request, self._run)
 
     def _wait(self, turn: Turn, request: Wait) -> Answer:
-        return waiting.wait(self._gate, request, self._run, request.timeout_ms / 1000, turn)
+        seconds = request.timeout_ms / 1000
+        if self._safeguard:
+            return self._safeguard.wait(request, seconds, turn)
+        return waiting.wait(self._gate, request, self._run, seconds)
 
     def _settle(self, cls: type[Request], argument: Any, act: Callable[[Any], Answer]) -> dict[str, Any]:
         request = None
@@ -138,7 +147,7 @@ class ScriptSdk:
         except PilotError as error:
             outcomes = [Failure(None, error)]
         else:
-            call, may_write = partial(self._call, turn), bool(self._run.safeguard)
+            call, may_write = partial(self._call, turn), bool(self._safeguard)
             fan_out = FanOut(self._gate, self._run, self._calls, order, call, self._spend, may_write=may_write)
             outcomes = fan_out.outcomes(each)
         results, failed = [], []
