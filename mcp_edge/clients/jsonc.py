@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from cloud_pilot.parsing import without_repeats
+
 # An unclosed string or comment matches to its end, so that no text is scanned twice.
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENTS = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*[\s\S]*?\*/)|/\*[\s\S]*")
@@ -27,7 +29,7 @@ def read(text: str) -> Any:
     """Raises ValueError, whose message quotes no value."""
     plain = _plain(text)
     try:
-        return json.loads(plain, object_pairs_hook=_without_repeats) if plain.strip() else {}
+        return json.loads(plain, object_pairs_hook=_object) if plain.strip() else {}
     except json.JSONDecodeError as error:
         raise ValueError(f"line {error.lineno}: {error.msg}") from None
 
@@ -128,10 +130,5 @@ def _indent(text: str, at: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise ValueError(f"the key {json.dumps(key)} appears twice")
-        members[key] = value
-    return members
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return without_repeats(pairs, lambda key: ValueError(f"the key {json.dumps(key)} appears twice"))

@@ -7,7 +7,7 @@ import dataclasses
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
@@ -52,6 +52,16 @@ def from_json(text: str) -> Any:
         raise ValueError("it is nested too deeply") from None
     except ValueError:
         raise ValueError("a number has too many digits") from None
+
+
+def without_repeats(pairs: Iterable[tuple[str, T]], twice: Callable[[str], Exception]) -> dict[str, T]:
+    """Readers differ on which value of a repeated key counts, so it raises what `twice` makes of that key."""
+    found: dict[str, T] = {}
+    for key, value in pairs:
+        if key in found:
+            raise twice(key)
+        found[key] = value
+    return found
 
 
 def _brief(text: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
@@ -63,3 +64,14 @@ def test_a_cloud_with_only_a_reader_and_an_adapter_is_searched_read_and_written(
     assert [each.action for each in wire.sent if each.method != "GET"] == ["PUT /kettles/new"]
     outcomes = [each["outcome"] for each in audit(provider="tiny", operation="CreateKettle")]
     assert outcomes == ["previewed", "intent", "ok", "previewed"]
+
+
+def test_a_cloud_that_downloads_its_specs_can_be_given_a_mirror(tmp_path, home):
+    environment = with_tiny_cloud(tmp_path / "site").env
+    facts = tmp_path / "site/cloud_pilot/providers/tiny/facts.py"
+    facts.write_text(facts.read_text().replace("has_installed_specs=True", "has_installed_specs=False"))
+    (home / "config.yaml").write_text(
+        "{providers: [{type: tiny}], specs: {mirrors: {tiny: 'https://127.0.0.1/specs'}}}"
+    )
+    code = "from cloud_pilot.config.load import load; print(load().config.specs.mirrors.tiny)"
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment) == b"https://127.0.0.1/specs\n"

@@ -1,12 +1,12 @@
 """The keys of config.yaml, which spells them in camel case, and their defaults."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
 from typing import Literal
 from unicodedata import normalize
 from urllib.parse import urlsplit
 
-from cloud_pilot.clouds import Provider
+from cloud_pilot.clouds import CLOUDS, Provider
 from cloud_pilot.config.access import Http, Sender
 from cloud_pilot.config.agent_roles import CreatedRoles, created_roles
 from cloud_pilot.config.cloud_keys import check_cloud_keys
@@ -116,13 +116,12 @@ class Auth:
     vault: VaultAuth = field(default_factory=VaultAuth)
 
 
-@dataclass(frozen=True)
-class Mirrors:
-    """Addresses to download specs from, in place of the vendors' own."""
+_MIRRORED = [(name, str, field(default="")) for name, cloud in CLOUDS.items() if not cloud.has_installed_specs]
 
-    azure: str = ""
-    alibaba: str = ""
-    huawei: str = ""
+
+@dataclass(frozen=True)
+class Mirrors(make_dataclass("ByCloud", _MIRRORED, frozen=True)):  # type: ignore[misc]
+    """Addresses to download specs from, in place of the vendors' own. Each cloud that downloads them has a key."""
 
     def __post_init__(self) -> None:
         for name, url in vars(self).items():

@@ -23,3 +23,10 @@ def in_doubt(error: PilotError) -> OutcomeUnknownError:
         status=status,
         request_id=request_id,
     )
+
+
+def dry_run_ignored(operation: str) -> OutcomeUnknownError:
+    """For a check that was answered as the write itself would be."""
+    return OutcomeUnknownError(
+        f"The endpoint ignored the dry-run flag of {operation}, so the write may be made. Check it."
+    )

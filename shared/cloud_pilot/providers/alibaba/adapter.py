@@ -11,13 +11,13 @@ from cloud_pilot.catalog.model import Operation
 from cloud_pilot.catalog.readers.alibaba.endpoints import REGION
 from cloud_pilot.catalog.readers.alibaba.parameters import CHECK_PASSED
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import CloudError, CredentialsError, OutcomeUnknownError
+from cloud_pilot.errors import CloudError, CredentialsError
 from cloud_pilot.providers.alibaba import addressing, answers, credentials, failures, layout, signing
 from cloud_pilot.providers.alibaba.credentials import Keys
 from cloud_pilot.providers.alibaba.own_identities import Principal, own_resource
 from cloud_pilot.providers.alibaba.spelling import respelled
 from cloud_pilot.providers.alibaba.waiters import waiter_for
-from cloud_pilot.providers.conduct import in_doubt
+from cloud_pilot.providers.conduct import dry_run_ignored, in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Call, Identity, Reply, Waiter
 from cloud_pilot.providers.raw import RawReply
 from cloud_pilot.providers.rest.adapter import Objection, RestAdapter
@@ -166,9 +166,7 @@ class AlibabaAdapter(RestAdapter[Keys]):
             if CHECK_PASSED.search(error.code):
                 return True
             raise
-        raise OutcomeUnknownError(
-            f"The endpoint ignored the dry-run flag of {call.operation.name}, so the write may be made. Check it."
-        )
+        raise dry_run_ignored(call.operation.name)
 
     def is_denial(self, error: CloudError) -> bool:
         """Not by the status: a 403 is also what a resource in the wrong state gives."""

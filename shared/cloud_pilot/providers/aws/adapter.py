@@ -15,7 +15,7 @@ from urllib3.exceptions import HTTPError
 from cloud_pilot import echoes
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.model import Operation
-from cloud_pilot.errors import CloudError, InputError, OutcomeUnknownError, PilotError, RefusedError
+from cloud_pilot.errors import CloudError, InputError, PilotError, RefusedError
 from cloud_pilot.providers.aws import exchange, failures, regions, validation
 from cloud_pilot.providers.aws.clients import Clients
 from cloud_pilot.providers.aws.credentials import Keyring, remedy
@@ -23,7 +23,7 @@ from cloud_pilot.providers.aws.own_identities import own_resource
 from cloud_pilot.providers.aws.sessions import new_session
 from cloud_pilot.providers.aws.values import Converter
 from cloud_pilot.providers.aws.waiters import load_waiter
-from cloud_pilot.providers.conduct import in_doubt
+from cloud_pilot.providers.conduct import dry_run_ignored, in_doubt
 from cloud_pilot.providers.contract import Account, Actor, Adapter, Call, Identity, Reply, Waiter
 from cloud_pilot.providers.own_lists import every_item
 from cloud_pilot.providers.sources import Sources
@@ -123,9 +123,7 @@ class AwsAdapter:
             if validation.passed(error):
                 return True
             raise
-        raise OutcomeUnknownError(
-            f"The endpoint ignored the dry-run flag of {operation.name}, so the write may be made. Check it."
-        )
+        raise dry_run_ignored(operation.name)
 
     def is_denial(self, error: CloudError) -> bool:
         return validation.denied(error)

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from cloud_pilot.catalog.model import Operation, Shapes
 from cloud_pilot.errors import RefusedError
+from cloud_pilot.parsing import without_repeats
 from cloud_pilot.providers.raw import RawRequest
 from cloud_pilot.spelling import quoted
 
@@ -70,12 +71,7 @@ def pairs_of(encoded: str | bytes) -> Pairs:
 
 
 def once_each(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name, value in pairs:
-        if name in found:
-            raise UnreadableError(f"it has {quoted(name)} twice.")
-        found[name] = value
-    return found
+    return without_repeats(pairs, lambda name: UnreadableError(f"it has {quoted(name)} twice."))
 
 
 def json_of(body: bytes) -> Any:

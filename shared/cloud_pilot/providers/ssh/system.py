@@ -99,12 +99,6 @@ def inspect(target: Target, deadline: Deadline) -> Inspection:
     return perform(target, deadline, gather)
 
 
-def service_state(target: Target, service: str, deadline: Deadline) -> dict[str, str]:
-    """name, state (such as `active (running)` or `not-found`) and since."""
-    unit = _catalogued(target, service)
-    return perform(target, deadline, lambda session: _only_state(session, unit))
-
-
 def restart_command(target: Target, service: str) -> list[str]:
     """It has no options, so that it matches the line that people write in sudoers."""
     return [*(["sudo", "-n"] if target.host.sudo else []), "systemctl", "restart", _catalogued(target, service)]

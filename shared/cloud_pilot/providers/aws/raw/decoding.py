@@ -12,6 +12,7 @@ from botocore.parsers import BaseCBORParser
 from botocore.utils import parse_to_aware_datetime
 
 from cloud_pilot.jsontext import BASE64_KEY
+from cloud_pilot.parsing import without_repeats
 from cloud_pilot.spelling import quoted
 
 Shape = Any
@@ -34,12 +35,7 @@ def scalar(value: Any, shape: Shape) -> Any:
 
 
 def once(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    found = {}
-    for key, value in pairs:
-        if key in found:
-            raise UnreadableError(f"it has {quoted(key)} twice")
-        found[key] = value
-    return found
+    return without_repeats(pairs, lambda key: UnreadableError(f"it has {quoted(key)} twice"))
 
 
 def from_json(body: bytes, shape: Shape) -> Any:
