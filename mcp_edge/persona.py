@@ -74,6 +74,7 @@ class PersonaHandlers:
             resources=[
                 types.Resource(uri=uri, name=uri.partition("//")[2], title=each.title, mime_type=each.mime_type)
                 for uri, each in self._resources(context).items()
+                if each.is_listed
             ]
         )
 

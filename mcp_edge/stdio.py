@@ -12,6 +12,7 @@ from mcp.server.stdio import stdio_server
 from cloud_pilot.caller import Caller
 from cloud_pilot.pilot import Pilot
 from mcp_edge.server import build_server
+from mcp_edge.signals import endings
 
 
 async def _lines() -> AsyncIterator[str]:
@@ -31,6 +32,9 @@ async def _lines() -> AsyncIterator[str]:
             finally:
                 loop.call_soon_threadsafe(lines.put_nowait, "")
 
+    # A client that quits sends one of these. As when the input ends, work that has begun is finished first.
+    for ending in endings():
+        loop.add_signal_handler(ending, lines.put_nowait, "")
     threading.Thread(target=read, name="stdin", daemon=True).start()
     while line := await lines.get():
         yield line

@@ -5,7 +5,7 @@ import sys
 import textwrap
 import time
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, nullcontext
 from typing import Any
 
 from cloud_pilot import jsontext
@@ -17,11 +17,13 @@ from cloud_pilot.gate.masking import MASK
 from cloud_pilot.gate.roles import HOST
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.store.aws_service import AwsService
+from cloud_pilot.tools.envelope import Result
 from cloud_pilot.tools.standing import standing
 from mcp_edge.cli import display
 from mcp_edge.cli.change_text import call_line, diff_lines, impact_lines, summary_lines
 from mcp_edge.cli.settings import settings_of
 from mcp_edge.cli.terminal import has_person, local_caller, say
+from mcp_edge.signals import interruptible
 
 _DEPLOYMENTS_TURN_SECONDS = 60
 
@@ -46,7 +48,7 @@ def approve(options: Namespace) -> int:
         change, problem = approval.approve(change.id, approver, principal_of(pilot))
         say(f"Approved. {problem}".strip(), aside=True)
         wait_for_start(ledger, change.id, _DEPLOYMENTS_TURN_SECONDS if pilot.wiring else SERVERS_TURN_SECONDS)
-        result = standing(ledger, change.id, change.owner, 0) if pilot.wiring else pilot.run_approved(change)
+        result = standing(ledger, change.id, change.owner, 0) if pilot.wiring else _run(pilot, change)
         while result["status"] == "running" and ledger.get(change.id, None).state != "approved":
             result = standing(ledger, change.id, change.owner, 60)
         if ledger.get(change.id, None).state == "approved":
@@ -55,6 +57,15 @@ def approve(options: Namespace) -> int:
         # What the script returned is for its requester; the approver is told what was done.
         outcome = {key: value for key, value in result.items() if key not in ("result", "logs", "next")}
         return display.show(outcome, as_json=options.json)
+
+
+def _run(pilot: Pilot, change: Change) -> Result:
+    """A cloud's change that no server has taken runs in this process, and so has to end in order with it."""
+    is_ours = (
+        not (change.workspace or change.is_on_host) and pilot.parts.ledger.get(change.id, None).state == "approved"
+    )
+    with interruptible(pilot) if is_ours else nullcontext():
+        return pilot.run_approved(change)
 
 
 def reject(options: Namespace) -> int:

@@ -167,6 +167,8 @@ def build_parser() -> ArgumentParser:
     reject = command("reject", "cli.approval:reject", "reject a waiting change")
     reject.add_argument("id")
     reject.add_argument("--reason", default="", help="the agent is told this")
+    cancel = command("cancel", "cli.cancel:cancel", "stop a script or change that is running")
+    cancel.add_argument("id", nargs="?", default="", help="default: only list what is running")
 
     console = command("console", "cli.console:console", "open the web console, on this machine alone")
     console.add_argument("id", nargs="?", default="", help="the change to open; default: the only one that waits")

@@ -2,16 +2,16 @@
 
 import atexit
 import gc
-import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from cloud_pilot import jsontext
 from cloud_pilot.caller import Caller
-from cloud_pilot.errors import InputError, LimitError
+from cloud_pilot.errors import InputError
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.tools.arguments import Search, Status
 from cloud_pilot.tools.envelope import Result
@@ -20,6 +20,7 @@ from mcp_edge.cli import display
 from mcp_edge.cli.readiness import clouds_meant, get_ready
 from mcp_edge.cli.settings import settings_of
 from mcp_edge.cli.terminal import local_caller
+from mcp_edge.signals import interruptible
 
 _MAX_FILE_BYTES = 32 * 2**20
 
@@ -60,15 +61,8 @@ def run_tool(tool: str, arguments: object, options: Namespace, body: Callable[[R
     if not set_of(tool):
         get_ready(pilot, _clouds(pilot, arguments))
     task = pilot.task(tool, arguments, Caller(local_caller()), whole=not getattr(options, "cursor", ""))
-
-    def interrupt(*_: object) -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        task.run.deadline.stop(LimitError("The command was interrupted.", code="stopped"))
-
-    if tool == "execute" and not pilot.wiring:
-        # The first Ctrl-C sends nothing more, and still reports what was done.
-        signal.signal(signal.SIGINT, interrupt)
-    result = task.result()
+    with interruptible(pilot) if tool == "execute" and not pilot.wiring else nullcontext():
+        result = task.result()
     if tool != "search":
         pilot.close()
     return display.show(result, as_json=options.json, body=body)

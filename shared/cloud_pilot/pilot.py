@@ -145,6 +145,10 @@ class Pilot:
             if catalog := library.at_hand(provider):
                 catalog.remember(self._load_policies, catalog)
 
+    def stop(self, reason: PilotError) -> None:
+        """No call in this process sends anything more. Each ends with this error, and says what it had done."""
+        self._tasks.stop(reason)
+
     def close(self) -> None:
         """Lets running work finish, then seals the audit log, unless a deployment's schedule does that."""
         for thread in self._seeing_through.copy():

@@ -122,6 +122,15 @@ def test_every_guide_comes_whole_and_points_only_at_others_that_exist(connect):
     assert {path.stem for path in (FOLDER / "workflows").iterdir()} == {"closing", *names}
 
 
+def test_the_workflows_that_need_tofu_are_listed_only_with_it(connect):
+    for config, has_tofu in ((WITH_TOFU, True), ({}, False)):
+        agent = connect(config=config)
+        lists = (" ".join(uris(agent)), resource(agent, "persona/overview"), " ".join(offers(agent, "guide:")))
+        for name, expected in (("deploy", has_tofu), ("drift", has_tofu), ("adopt", has_tofu), ("rollback", True)):
+            assert [bool(re.search(f"(workflows/|guide:){name}", each)) for each in lists] == [expected] * 3, name
+        assert "This needs the `tofu` tool" in resource(agent, "workflows/deploy/aws")
+
+
 def test_a_prompt_takes_a_configured_cloud_and_nothing_else(connect):
     agent = connect(providers=[{}, {"type": "gcp", "project": "acme", "region": "us-central1"}])
     assert prompt(agent, "landing-zone") == prompt(agent, "landing-zone", provider=" AWS")

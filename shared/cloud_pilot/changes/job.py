@@ -7,12 +7,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from cloud_pilot.changes.model import LEASE_SECONDS, Change, new_id, tags
-from cloud_pilot.errors import PilotError, UnavailableError
+from cloud_pilot.errors import PilotError, RefusedError, UnavailableError
 from cloud_pilot.gate.run import Run
 
 if TYPE_CHECKING:
     from cloud_pilot.changes.ledger import Ledger
 
+CANCELLED_BY = "cancelled-by"
+"""The note that names who wants a run stopped."""
 _RENEW_SECONDS = 2.0
 
 
@@ -71,6 +73,12 @@ class Job:
             self._run.deadline.stop(error)
             raise error
 
+    def heed_cancellation(self) -> None:
+        """Requests that were sent are still answered, so each write's outcome is known."""
+        if (change := self.change) and (person := self._ledger().noted(change.id, CANCELLED_BY)):
+            problem = f"{person} cancelled this run, and it sent nothing more. Ask them before you try it again."
+            self._run.deadline.stop(RefusedError(problem, code="cancelled"))
+
     def finish(self, result: dict[str, Any]) -> dict[str, Any]:
         """Keeps the result for whoever asks later, if the run has a record."""
         with self._lock:
@@ -101,7 +109,7 @@ class Job:
 
 
 class Heartbeat:
-    """One thread that renews the leases of this process's runs, for as long as there are any."""
+    """One thread that renews the leases of this process's runs, and heeds their cancellation, while there are any."""
 
     def __init__(self) -> None:
         self._jobs: set[Job] = set()
@@ -131,3 +139,4 @@ class Heartbeat:
                 # The run itself asks again before its next write.
                 with suppress(PilotError):
                     job.keep_alive()
+                    job.heed_cancellation()

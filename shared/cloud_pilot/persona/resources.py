@@ -8,9 +8,10 @@ from typing import NamedTuple
 from cloud_pilot.config.load import Settings
 from cloud_pilot.config.model import Config, Role
 from cloud_pilot.gate.policy import IMPLIED_APPROVAL
+from cloud_pilot.gate.roles import has_tool
 from cloud_pilot.persona.access import accounts_of, clouds_of
 from cloud_pilot.persona.instructions import account_lines, principles
-from cloud_pilot.persona.shelf import CLOUD_NAMES, clouds_with_guides, guide, guide_title, workflows
+from cloud_pilot.persona.shelf import CLOUD_NAMES, Workflow, clouds_with_guides, guide, guide_title, workflows
 from cloud_pilot.persona.texts import FOLDER, prose
 
 
@@ -18,11 +19,14 @@ class Resource(NamedTuple):
     title: str
     text: Callable[[], str]
     mime_type: str = "text/markdown"
+    is_listed: bool = True
+    """One that the caller could not follow can still be read, as in `search`."""
 
 
 def resources(settings: Settings, role: Role | None) -> dict[str, Resource]:
     """By URI."""
     config = settings.config
+    usable = _usable(config, role)
     found = {"persona/overview": Resource("How to work here, and your accounts", partial(_overview, settings, role))}
     for cloud in clouds_of(config.providers, role):
         name = CLOUD_NAMES[cloud]
@@ -32,8 +36,13 @@ def resources(settings: Settings, role: Role | None) -> dict[str, Resource]:
         found[f"safety/{cloud}"] = Resource(f"What policy allows you on {name}", safety, "application/json")
         for flow in workflows(config.persona).values():
             if not flow.prompt:
-                found[f"workflows/{flow.name}/{cloud}"] = Resource(f"{flow.title} ({name})", partial(flow.text, cloud))
+                title, text = f"{flow.title} ({name})", partial(flow.text, cloud)
+                found[f"workflows/{flow.name}/{cloud}"] = Resource(title, text, is_listed=flow.name in usable)
     return {f"cloud-pilot://{path}": resource for path, resource in found.items()}
+
+
+def _usable(config: Config, role: Role | None) -> dict[str, Workflow]:
+    return workflows(config.persona, has_tofu=config.tofu.enabled and has_tool(role, "tofu"))
 
 
 def _overview(settings: Settings, role: Role | None) -> str:
@@ -45,7 +54,7 @@ def _overview(settings: Settings, role: Role | None) -> str:
         "## Your accounts",
         "\n".join(account_lines(accounts_of(config.providers, role))) or "Call status for them.",
     ]
-    if flows := workflows(persona):
+    if flows := _usable(config, role):
         listed = "\n".join(f"- `guide:{flow.name}`: {flow.title}" for flow in flows.values())
         sections += ["## Workflows", "Give one of these to search as its query.", listed]
     if persona.additional_guidance:

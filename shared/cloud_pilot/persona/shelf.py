@@ -16,6 +16,7 @@ class Workflow(NamedTuple):
     title: str
     when: list[str]
     prompt: bool = False
+    needs_tofu: bool = False
 
     def text(self, cloud: str) -> str:
         """The steps, which hold on any cloud, and then that cloud's own calls."""
@@ -27,8 +28,9 @@ class Workflow(NamedTuple):
         return "\n\n".join(sections)
 
 
-def workflows(persona: Persona) -> dict[str, Workflow]:
-    return _workflows() if persona.enabled and persona.enable_prompts else {}
+def workflows(persona: Persona, *, has_tofu: bool = True) -> dict[str, Workflow]:
+    flows = _workflows() if persona.enabled and persona.enable_prompts else {}
+    return flows if has_tofu else {name: flow for name, flow in flows.items() if not flow.needs_tofu}
 
 
 def guided_clouds(persona: Persona) -> tuple[str, ...]:

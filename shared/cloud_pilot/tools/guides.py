@@ -19,8 +19,11 @@ _WANTS_A_GUIDE = "guide|best_practice|anti_pattern|antipattern|pitfall|gotcha"
 _MOST_WORKFLOWS = 2
 
 
-def opened(persona: Persona, search: Search, clouds: Sequence[str]) -> Result | None:
-    """The answer to `guide:NAME [CLOUD]`, or None for any other query. `clouds` are the caller's."""
+def opened(persona: Persona, search: Search, clouds: Sequence[str], *, has_tofu: bool = True) -> Result | None:
+    """The answer to `guide:NAME [CLOUD]`, or None for any other query. `clouds` are the caller's.
+
+    A workflow that needs tofu opens without it too, since other guides name it and its first line says what is lacking.
+    """
     if not (asked := _ASKED.match(search.query)):
         return None
     name, flows = asked[1].lower(), workflows(persona)
@@ -42,17 +45,18 @@ def opened(persona: Persona, search: Search, clouds: Sequence[str]) -> Result | 
         hint = did_you_mean(name, [*flows, *guided])
         raise NotFoundError(f"There is no guide {quoted(name)}.{hint} The query guide: lists them.")
     listed = [_offer(guide_title(each), each) for each in (cloud, *others) if each in guided]
-    listed += [_offer(flow.title, flow.name) for flow in flows.values()]
+    listed += [_offer(flow.title, flow.name) for flow in workflows(persona, has_tofu=has_tofu).values()]
     return {"results": [], "result": "Search for a guide's query to read it.", "guides": listed}
 
 
-def offered(persona: Persona, search: Search, clouds: Sequence[str]) -> list[dict[str, str]]:
+def offered(persona: Persona, search: Search, clouds: Sequence[str], *, has_tofu: bool = True) -> list[dict[str, str]]:
     """Those that the query is about. Most queries are about none."""
     if search.service or search.operation or not search.query:
         return []
     stems = [stem(word) for word in words(search.query)]
     said = {*stems, *map(" ".join, pairwise(stems))}
-    flows = [flow for flow in workflows(persona).values() if any(_says(said, each) for each in flow.when)]
+    usable = workflows(persona, has_tofu=has_tofu).values()
+    flows = [flow for flow in usable if any(_says(said, each) for each in flow.when)]
     guided = guided_clouds(persona) if _says(said, _WANTS_A_GUIDE) else ()
     if not flows and not guided:
         return []

@@ -15,8 +15,6 @@ from cloud_pilot.tools.envelope import Result
 
 Find = Callable[[Search, Sequence[AccountConfig], Run, Progress | None], Result]
 
-_NEED_TOFU = ("guide:deploy", "guide:drift", "guide:adopt")
-
 
 class Searching:
     def __init__(
@@ -59,12 +57,11 @@ class Searching:
 
             return {"results": [], "result": source(arguments.query)}
         clouds = clouds_of(self._accounts, run.role) or ["aws"]
-        if len(arguments.query) <= MAX_QUERY_LENGTH and (guide := opened(self._persona, arguments, clouds)):
-            return self._with_usable(guide, guide.pop("guides", []), run)
+        has_tofu = self._has_tofu and has_tool(run.role, "tofu")
+        if len(arguments.query) <= MAX_QUERY_LENGTH and (
+            guide := opened(self._persona, arguments, clouds, has_tofu=has_tofu)
+        ):
+            return guide
         result = self._find(arguments, accounts_of(self._accounts, run.role, ("execute",)), run, progress)
-        return self._with_usable(result, offered(self._persona, arguments, clouds), run)
-
-    def _with_usable(self, result: Result, guides: list[dict[str, str]], run: Run) -> Result:
-        if not (self._has_tofu and has_tool(run.role, "tofu")):
-            guides = [each for each in guides if each["query"].split()[0] not in _NEED_TOFU]
+        guides = offered(self._persona, arguments, clouds, has_tofu=has_tofu)
         return {**result, "guides": guides} if guides else result

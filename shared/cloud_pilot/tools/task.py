@@ -2,8 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from cloud_pilot.errors import PilotError
@@ -22,24 +22,36 @@ _OVERDUE = PilotError(
 
 
 class Tasks:
-    """Counts the tasks at work, so that a process can end without cutting one short."""
+    """The runs at work, so that a process can end without cutting one short."""
 
     def __init__(self) -> None:
-        self._count = 0
+        self._runs: set[Run] = set()
         self._changed = threading.Condition()
+        self._stopped: PilotError | None = None
 
-    def __enter__(self) -> None:
+    @contextmanager
+    def holding(self, run: Run) -> Iterator[None]:
         with self._changed:
-            self._count += 1
+            self._runs.add(run)
+            if self._stopped:
+                run.deadline.stop(self._stopped)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._runs.discard(run)
+                self._changed.notify_all()
 
-    def __exit__(self, *_: object) -> None:
+    def stop(self, reason: PilotError) -> None:
+        """Those that start later too."""
         with self._changed:
-            self._count -= 1
-            self._changed.notify_all()
+            self._stopped = reason
+            for run in self._runs:
+                run.deadline.stop(reason)
 
     def wait_until_idle(self) -> None:
         with self._changed:
-            self._changed.wait_for(lambda: not self._count)
+            self._changed.wait_for(lambda: not self._runs)
 
 
 class Task:
@@ -54,7 +66,7 @@ class Task:
 
     def result(self) -> Result:
         """Does the work, on this thread. Whatever goes wrong, the result says which writes were made."""
-        with self._tasks:
+        with self._tasks.holding(self.run):
             return self._finish()
 
     def _finish(self) -> Result:
