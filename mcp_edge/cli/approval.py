@@ -21,6 +21,7 @@ from cloud_pilot.tools.envelope import Result
 from cloud_pilot.tools.standing import standing
 from mcp_edge.cli import display
 from mcp_edge.cli.change_text import call_line, diff_lines, impact_lines, summary_lines
+from mcp_edge.cli.choosing import named, offer
 from mcp_edge.cli.settings import settings_of
 from mcp_edge.cli.terminal import has_person, local_caller, say
 from mcp_edge.signals import interruptible
@@ -34,10 +35,14 @@ def require_person(action: str) -> None:
 
 
 def approve(options: Namespace) -> int:
+    if not options.id:
+        with closing(Pilot(settings_of(options))) as pilot:
+            waiting = pilot.parts.ledger.listing.awaiting(lambda scope: True)
+        return offer(waiting, if_none="Nothing waits for approval.", as_json=options.json)
     require_person("approve")
     with closing(Pilot(settings_of(options))) as pilot:
         approval, ledger, approver = pilot.parts.approval, pilot.parts.ledger, local_caller()
-        change = approval.awaiting(options.id, approver)
+        change = approval.awaiting(named(ledger, options.id).id, approver)
         _show(change, ledger.plan(change.id))
         print("\nApprove and run this? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
@@ -70,7 +75,8 @@ def _run(pilot: Pilot, change: Change) -> Result:
 
 def reject(options: Namespace) -> int:
     with closing(Pilot(settings_of(options))) as pilot:
-        change, problem = pilot.parts.approval.reject(options.id, local_caller(), options.reason, principal_of(pilot))
+        change = named(pilot.parts.ledger, options.id)
+        change, problem = pilot.parts.approval.reject(change.id, local_caller(), options.reason, principal_of(pilot))
     result = {
         "status": "ok",
         "id": change.id,

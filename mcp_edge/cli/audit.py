@@ -132,11 +132,8 @@ def _records(result: Result) -> None:
 
 def _row(record: dict[str, Any]) -> tuple[str, ...]:
     named = ":".join(record[key] for key in ("service", "operation") if key in record)
-    what = (
-        named
-        if record.get("event") == "call"
-        else f"{record.get('event')} {record.get('query') or named or record.get('change') or record.get('run', '')}"
-    )
+    subject = record.get("query") or named or record.get("tool") or record.get("change") or record.get("run", "")
+    what = named if record.get("event") == "call" else f"{record.get('event')} {subject}"
     if error := record.get("error"):
         what += f" ({error['code']})"
     where = "/".join(record[key] for key in ("account", "region") if record.get(key))

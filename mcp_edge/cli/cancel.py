@@ -7,20 +7,20 @@ from cloud_pilot.changes import cancelling
 from cloud_pilot.pilot import Pilot
 from cloud_pilot.timing import WAIT_SECONDS
 from cloud_pilot.tools.envelope import Result
-from cloud_pilot.tools.standing import listed, standing
+from cloud_pilot.tools.standing import standing
 from mcp_edge.cli import display
 from mcp_edge.cli.approval import principal_of
+from mcp_edge.cli.choosing import named, offer
 from mcp_edge.cli.settings import settings_of
-from mcp_edge.cli.terminal import local_caller, say, table
+from mcp_edge.cli.terminal import local_caller
 
 
 def cancel(options: Namespace) -> int:
     with closing(Pilot(settings_of(options))) as pilot:
         ledger = pilot.parts.ledger
         if not options.id:
-            found = [{**listed(change), "requester": change.owner} for change in cancelling.running(ledger)]
-            return display.show({"status": "ok", "results": found}, as_json=options.json, body=_list)
-        change = cancelling.cancel(ledger, options.id, local_caller(), principal_of(pilot))
+            return offer(cancelling.running(ledger), if_none="Nothing is running.", as_json=options.json)
+        change = cancelling.cancel(ledger, named(ledger, options.id), local_caller(), principal_of(pilot))
         ended = standing(ledger, change.id, change.owner, WAIT_SECONDS)
     return display.show(_outcome(change.id, ended), as_json=options.json)
 
@@ -34,16 +34,3 @@ def _outcome(change_id: str, ended: Result) -> Result:
     said = f"Stopped {change_id}." if was_stopped else f"{change_id} ended before it could be stopped."
     has_run = ended["status"] in ("ok", "error")
     return {"status": "ok", "id": change_id, "result": said, "changes": ended.get("changes", []) if has_run else []}
-
-
-def _list(result: Result) -> None:
-    if not result["results"]:
-        say("Nothing is running.")
-        return
-    table(
-        [
-            (each["id"], each["requester"], each["created"], each.get("workspace") or ", ".join(each.get("calls", ())))
-            for each in result["results"]
-        ]
-    )
-    say("Nothing was stopped. Give one of these ids.", aside=True)

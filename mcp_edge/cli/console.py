@@ -9,9 +9,9 @@ from functools import partial
 
 from cloud_pilot.changes.console_address import change_path
 from cloud_pilot.changes.ledger import Ledger
-from cloud_pilot.errors import NotFoundError
 from cloud_pilot.pilot import Pilot
 from mcp_edge.cli.approval import principal_of, require_person
+from mcp_edge.cli.choosing import named
 from mcp_edge.cli.settings import settings_of
 from mcp_edge.cli.terminal import say
 from mcp_edge.console.local import LINK_SECONDS, LocalDoor
@@ -25,13 +25,8 @@ def console(options: Namespace) -> int:
         signal.signal(ending, signal.default_int_handler)
     with closing(Pilot(settings_of(options))) as pilot:
         ledger = pilot.parts.ledger
-        if options.id and not ledger.find(options.id):
-            raise NotFoundError(
-                f"There is no change {options.id} here. Give the CLOUD_PILOT_HOME, --config or --deployment of the "
-                "server that asked, or leave the id out to see all that wait."
-            )
+        path = change_path(named(ledger, options.id).id) if options.id else first_page(ledger)
         with serving_console(pilot, options.port, partial(principal_of, pilot)) as door, suppress(KeyboardInterrupt):
-            path = change_path(options.id) if options.id else first_page(ledger)
             while True:
                 link = door.link(path)
                 say(f"{invitation(door, link)}\nPress Enter for another link, or Ctrl-C to stop.", aside=True)

@@ -12,6 +12,8 @@ from mcp_edge.cli.change_text import as_command, change_lines
 from mcp_edge.cli.terminal import say, table
 from mcp_edge.cli.tofu_text import plan_lines
 
+_WORK_COLUMNS = ("id", "state", "created", "requester", "ticket")
+
 
 def show(result: Result, *, as_json: bool, body: Callable[[Result], None] | None = None, asides: bool = True) -> int:
     """Returns the exit code. With `asides`, all but the answer itself goes to standard error."""
@@ -139,4 +141,19 @@ def overview(result: Result) -> None:
     for title, key in (("Open work", "openWork"), ("Recent work", "recentWork")):
         if found[key]:
             say(f"\n{title}")
-            table([[work.get(column, "") for column in ("id", "state", "created", "ticket")] for work in found[key]])
+            work(found[key])
+
+
+def work(changes: Sequence[dict[str, Any]]) -> None:
+    rows = [[*(each.get(key, "") for key in _WORK_COLUMNS), _gist(each)] for each in changes]
+    table(list(zip(*(column for column in zip(*rows, strict=True) if any(column)), strict=True)))
+
+
+def _gist(change: dict[str, Any]) -> str:
+    calls = change.get("calls", {})
+    parts = [name if count == 1 else f"{count} x {name}" for name, count in calls.items()]
+    parts += ["and more"] * (change.get("writes", 0) > sum(calls.values()))
+    place = f" in {', '.join(change['accounts'])}" if parts and "accounts" in change else ""
+    workspace = f"tofu {change['workspace']} " if "workspace" in change else ""
+    undone = f" (undone by {change['undoneBy']})" if "undoneBy" in change else ""
+    return f"{workspace}{', '.join(parts)}{place}{undone}"

@@ -66,7 +66,7 @@ def _list_text(result: Result) -> None:
             host["alias"],
             f"{host['user']}@{host['address']}",
             host["port"],
-            "at once" if host["autoApproveReads"] else "approved",
+            "at once" if host["autoApproveReads"] else "after approval",
             "ready" if host["ready"] else "no credential" if host["hostKey"] else "not pinned",
             host["description"],
         )

@@ -163,7 +163,8 @@ def build_parser() -> ArgumentParser:
     submit.add_argument("--key", help="a job that is sent twice under one key runs once (default: a random one)")
     submit.add_argument("--ticket", default="", help="a reference for the approver and the audit log")
 
-    command("approve", "cli.approval:approve", "look at a waiting change, and approve it").add_argument("id")
+    approve = command("approve", "cli.approval:approve", "look at a waiting change, and approve it")
+    approve.add_argument("id", nargs="?", default="", help="default: only list what waits")
     reject = command("reject", "cli.approval:reject", "reject a waiting change")
     reject.add_argument("id")
     reject.add_argument("--reason", default="", help="the agent is told this")

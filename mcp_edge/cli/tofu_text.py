@@ -1,5 +1,6 @@
 """Plans, drift and workspaces, in words for a terminal."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -38,7 +39,10 @@ def _resource(resource: dict[str, Any]) -> Iterator[str]:
 
 def _rows(rows: Sequence[dict[str, Any]], *columns: str) -> None:
     if rows:
-        table([[column.upper() for column in columns], *([row.get(column, "") for column in columns] for row in rows)])
+        titles = [re.sub("(?=[A-Z])", " ", column).upper() for column in columns]
+        table([titles, *([row.get(column, "") for column in columns] for row in rows)])
+    else:
+        say("There are none.", aside=True)
 
 
 def _files(result: Result) -> None:

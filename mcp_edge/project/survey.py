@@ -118,8 +118,15 @@ def _overridden(server: Server, overrides: Overrides, agent: str) -> Server:
     if server.enabled:
         return server
     if not (agent in added if agent else added):
-        adding = f"To add it all the same, put AGENT_MCP_{agent or DEFAULT_AGENT}_ADD={server.id} in {FILE}."
-        return replace(server, fix=server.fix or adding)
+        role = agent or DEFAULT_AGENT
+        advice = f"To add it all the same, put AGENT_MCP_{role}_ADD={server.id} in {FILE}."
+        if server.kind == "cloud" and role in roles:
+            # "off" alone would let its reader believe that the agent cannot reach this cloud.
+            advice = (
+                "connect gives it to the agent all the same, as cloud-pilot's entry needs no marker. "
+                f"To withhold it, put AGENT_MCP_{role}_REMOVE={server.id} in {FILE}."
+            )
+        return replace(server, fix=server.fix or advice)
     if not server.launch:
         return replace(server, reason=f"added by {FILE}, but not set up")
     return replace(server, enabled=True, reason=f"added by {FILE}", from_project=True)

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -9,6 +10,17 @@ from tests.harness.scripts import all_of, delete_bucket, make_queue
 from tests.harness.wire import Wire
 
 pytestmark = pytest.mark.slow
+
+
+def test_a_terminal_says_what_waits_and_what_was_refused(connect, cli, buckets):
+    agent = connect(local_caller(), mode="read-write")
+    change = agent.execute(**delete_bucket("aaa"), ticket="CHG-42")["id"]
+    agent.call("tofu", subcommand="workspaces")
+    for command in ("approve", "status"):
+        assert re.search(rf"{change} +awaiting .* CHG-42 +s3:DeleteBucket in aws\n", cli(command).stdout), command
+    assert "tool tofu (tool_not_allowed)" in cli("audit").stdout
+    assert "CLOUD_PILOT_HOME" in cli("reject", "chg_0123456789abcdef").stderr
+    assert buckets() == ["aaa", "bbb"]
 
 
 def test_an_approved_change_runs_by_itself_as_its_requester(connect, store, person, buckets, queues, audit, wire):

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -34,7 +35,7 @@ def test_cancel_stops_a_change_in_another_process_and_what_it_did_can_be_undone(
     with ThreadPoolExecutor() as threads:
         call = threads.submit(unsupervised.execute, change=change)
         eventually(queues)
-        assert cli("cancel").stdout.split()[:2] == [change, "tester"]
+        assert re.fullmatch(rf"{change} +running +\S+ +tester +2 x sqs:CreateQueue in aws\n", cli("cancel").stdout)
         stopped = json.loads(cli("cancel", change, "--json").stdout)
     assert (stopped["result"], outcomes(stopped)) == (f"Stopped {change}.", [("first", "ok")])
     result = unsupervised.settled(call.result())

@@ -45,7 +45,8 @@ def test_each_source_is_named_and_no_value_is_kept(look):
 def test_a_server_needs_role_marker_and_whole_credentials(look):
     cases = [
         ("aws", EVERYTHING, "planner", AWS, "not for the role planner", "AGENT_MCP_planner_ADD=aws"),
-        ("aws", {}, "QA-Reviewer", AWS, "no marker", "AGENT_MCP_qa_reviewer_ADD=aws"),
+        ("aws", {}, "QA-Reviewer", AWS, "no marker", "To withhold it, put AGENT_MCP_qa_reviewer_REMOVE=aws"),
+        ("gitlab", {}, "coder", {"GITLAB_TOKEN": SECRET}, "no marker", "AGENT_MCP_coder_ADD=gitlab"),
         ("github", {}, "planner", {}, "no credentials", "gh auth login"),
         (
             "azure",

@@ -6,7 +6,7 @@ from cloud_pilot.changes.listing import read_each
 from cloud_pilot.changes.model import Change
 from cloud_pilot.changes.views import decision_command
 from cloud_pilot.config.model import LONGEST_SECONDS
-from cloud_pilot.errors import NotFoundError, RefusedError
+from cloud_pilot.errors import RefusedError
 
 
 def running(ledger: Ledger) -> list[Change]:
@@ -15,13 +15,10 @@ def running(ledger: Ledger) -> list[Change]:
     return sorted((change for change in found if change.state == "running"), key=lambda change: change.created)
 
 
-def cancel(ledger: Ledger, change_id: str, person: str, principal: str) -> Change:
+def cancel(ledger: Ledger, change: Change, person: str, principal: str) -> Change:
     """Leaves a note that the run's heartbeat finds. Gives the run, which may be a job that the change is a part of."""
-    change = ledger.find(change_id)
-    while change and change.ran_as:
-        change = ledger.find(change.ran_as)
-    if change is None:
-        raise NotFoundError("There is no change or job with that id here. Leave the id out to list those that run.")
+    while change.ran_as:
+        change = ledger.get(change.ran_as, None)
     if change.state != "running":
         advice = f" To refuse it, run `{decision_command(change, 'reject')}`." * (change.state == "awaiting")
         raise RefusedError(f"{change.id} is not running. It is {change.state}.{advice}", code="not_running")

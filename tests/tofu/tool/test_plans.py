@@ -195,6 +195,9 @@ def test_the_command_line_follows_a_job_and_a_submitted_apply_needs_no_second_me
         ".terraform/x": "",
     }.items():
         (tmp_path / "stack" / name).write_text(text)
+    unset = cli("tofu", "plan", "unset", "--dir", str(tmp_path / "stack")).stderr
+    assert ("Give its value in variables" in unset, "-var-file" in unset) == (True, False), unset
+    assert "APPLIED REVISION" in cli("tofu", "workspaces").stdout
     planned = cli("tofu", "apply", "shop", "--dir", str(tmp_path / "stack"), "--var", "v=one")
     assert (planned.returncode, "+ terraform_data.a" in planned.stdout) == (3, True), planned.stderr
     done = cli(*planned.stderr.split("`cloud-pilot ")[1].split("`")[0].split())

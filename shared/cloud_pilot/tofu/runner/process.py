@@ -1,6 +1,7 @@
 """Follows one tofu process to its end."""
 
 import json
+import re
 import signal
 import subprocess
 import threading
@@ -20,6 +21,8 @@ Event = dict[str, Any]
 STOP_SECONDS = 600
 """How long tofu gets to finish what it has begun, once told to stop."""
 _TICK_SECONDS = 0.2
+# tofu advises options of its own, which no caller can give.
+_VAR_OPTIONS = re.compile(r"Use a -var or -var-file command line argument[^.]*\.")
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Ended:
         place = diagnostic.get("range") or {}
         subject = f"{diagnostic['address']}: " if diagnostic.get("address") else ""
         text = " ".join(f"{subject}{diagnostic['summary'].rstrip('.')}. {diagnostic.get('detail', '')}".split())
+        text = _VAR_OPTIONS.sub("Give its value in variables, or with --var on the command line.", text)
         problem = Problem(text, place.get("filename", ""), place.get("start", {}).get("line", 0))
         (self.errors if diagnostic["severity"] == "error" else self.warnings).append(problem)
 
