@@ -138,3 +138,14 @@ def test_fan_outs_share_the_scripts_lanes(reader, wire, monkeypatch):
     each = json.dumps({**LIST, "regions": TWO})
     code = f"return (await Promise.all([1, 2, 3, 4, 5].map(() => sdk.each({each})))).flatMap(r => r.results).length"
     assert (ok(reader.query(code=code)), max(peaks)) == (10, 2)
+
+
+def test_a_write_is_previewed_everywhere_if_one_of_its_accounts_demands_that(connect, wire, monkeypatch):
+    # With one lane, the lenient account's write is the first.
+    monkeypatch.setattr("cloud_pilot.tools.script_sdk.CALLS_AT_ONCE", 1)
+    lenient = {"mode": "full", "dryRunPolicy": "optional"}
+    others = [{"name": "strict", "mode": "full"}, {"name": "watched", **lenient, "approval": "all"}, {"name": "closed"}]
+    agent = connect(providers=[lenient, *others])
+    for other, status in (("strict", "needs_dry_run"), ("watched", "needs_approval"), ("closed", "ok")):
+        result = agent.execute(code=script(CREATE, accounts=["aws", other]))
+        assert (result["status"], wire.actions().count("CreateQueue")) == (status, status == "ok")

@@ -21,6 +21,7 @@ from cloud_pilot.gate.completion import with_wait
 from cloud_pilot.gate.gate import Gate, as_requested
 from cloud_pilot.gate.request import ALONE, Answer, Request, Turn
 from cloud_pilot.gate.run import Run
+from cloud_pilot.gate.targets import policies_beside
 from cloud_pilot.gate.waiting import Waiting, WorkFailedError
 
 _NO_DRY_RUN = "was not previewed with these parameters"
@@ -129,14 +130,17 @@ class Safeguard:
         return match
 
     def _lacking(self, admitted: Admitted, match: _Match | None) -> str:
-        policy, access = admitted.policy, admitted.access
+        policies, access = [admitted.policy], admitted.access
         if match and access is Access.DESTRUCTIVE and match.step.access is not access:
             return "is destructive with its real values, and was not previewed as such"
         if self._frozen and not match:
             return _NO_DRY_RUN
-        if policy.needs_approval(access) and not self._approved:
+        if not self._has_written and not self._frozen:
+            # Any write of a fan-out may be the first to get here, and it decides for them all.
+            policies += policies_beside(self._gate, admitted, self._run)
+        if any(policy.needs_approval(access) for policy in policies) and not self._approved:
             return "needs an approval that this run does not have"
-        return _NO_DRY_RUN if policy.needs_dry_run(access) and not match else ""
+        return _NO_DRY_RUN if any(policy.needs_dry_run(access) for policy in policies) and not match else ""
 
     def _write(self, admitted: Admitted, match: _Match | None) -> Answer:
         if match is None:

@@ -1,6 +1,6 @@
 """What a caller asks of the gate, and what it gets back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -26,6 +26,8 @@ class Turn(NamedTuple):
     """How many identical calls came before it."""
     await_earlier: Callable[[], None] = lambda: None
     """Returns once the requests that the script made before this one have ended."""
+    accounts: Sequence[str] = ()
+    """For a call of `sdk.each`, all that it goes to."""
 
 
 ALONE = Turn()

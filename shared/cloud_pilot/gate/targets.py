@@ -6,10 +6,11 @@ from contextlib import suppress
 from cloud_pilot.catalog.file import Catalog
 from cloud_pilot.catalog.params import canonical
 from cloud_pilot.errors import InputError, NotFoundError, PilotError, RefusedError
-from cloud_pilot.gate.admission import region_for
+from cloud_pilot.gate.admission import Admitted, region_for
 from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.policy import Policy, policy_of
 from cloud_pilot.gate.request import Request
+from cloud_pilot.gate.roles import narrowed
 from cloud_pilot.gate.run import Run
 from cloud_pilot.providers.contract import Account, Adapter
 from cloud_pilot.spelling import fold
@@ -62,6 +63,17 @@ def region_names(gate: Gate, request: Request, wanted: Sequence[str] | None, run
     if (own := _region_in_params(adapter, catalog, request)) and names.keys() != {own}:
         raise InputError(f"params put this call in {own}, whatever regions says. Leave one of the two out.")
     return list(names.values())
+
+
+def policies_beside(gate: Gate, admitted: Admitted, run: Run) -> Iterator[Policy]:
+    """Those of the accounts to which the same call goes, and which would not refuse it."""
+    provider, operation = admitted.call.actor.account.config.type, admitted.call.operation
+    for name in admitted.turn.accounts:
+        with suppress(PilotError):
+            config = narrowed(gate.accounts.find(provider, name, run).config, run.role)
+            policy = policy_of(config, gate.library.get(provider, run.deadline))
+            if not policy.refusal(operation.service, operation.name, admitted.access):
+                yield policy
 
 
 def _allowed_regions(gate: Gate, account: Account, policy: Policy, run: Run) -> list[str]:

@@ -13,7 +13,7 @@ from cloud_pilot import jsontext
 from cloud_pilot.errors import InputError, LimitError, PilotError
 from cloud_pilot.gate import targets
 from cloud_pilot.gate.gate import Gate
-from cloud_pilot.gate.request import Answer, Request
+from cloud_pilot.gate.request import Answer, Request, Turn
 from cloud_pilot.gate.run import Run
 from cloud_pilot.sandbox.limits import MAX_MESSAGE_BYTES
 from cloud_pilot.tools.lanes import Lanes
@@ -49,17 +49,17 @@ class FanOut:
         gate: Gate,
         run: Run,
         lanes: Lanes,
-        order: int,
-        call: Callable[[Request], Answer],
+        turn: Turn,
+        call: Callable[[Turn, Request], Answer],
         spend: Callable[[int], None],
         *,
         may_write: bool,
     ) -> None:
-        """`order` is its place in `lanes`. `spend` is told of every call but the first, and raises at the limit."""
+        """`spend` is told of every call but the first, and raises at the limit."""
         self._gate = gate
         self._run = run
         self._lanes = lanes
-        self._order = order
+        self._turn = turn
         self._call = call
         self._spend = spend
         self._held = 0
@@ -78,10 +78,10 @@ class FanOut:
         except PilotError as error:
             yield Failure(whole, error)
             return
+        names = [name for name, problem in accounts if not problem]
+        self._turn = turn = self._turn._replace(accounts=names)
         spreads = {
-            name: self._lanes.submit(partial(self._spread, replace(each, account=name)), self._order)
-            for name, problem in accounts
-            if not problem
+            name: self._lanes.submit(partial(self._spread, replace(each, account=name)), turn.order) for name in names
         }
         yield from (Failure(replace(whole, account=name), problem) for name, problem in accounts if problem)
         for name, spread in spreads.items():
@@ -108,7 +108,7 @@ class FanOut:
         requests = [replace(each, region=name) for name in names]
         # Every account's first region goes first. Otherwise the lanes would fill with calls that await one sign-in.
         return [
-            (request, self._lanes.submit(partial(self._hold, request), self._order, rank))
+            (request, self._lanes.submit(partial(self._hold, request), self._turn.order, rank))
             for rank, request in enumerate(requests)
         ]
 
@@ -116,7 +116,7 @@ class FanOut:
         """All the answers are in memory until the last has come."""
         if self._held > MAX_MESSAGE_BYTES:
             raise LimitError("The answers so far are too large to go on. Use select, or fewer accounts and regions.")
-        answer = self._call(request)
+        answer = self._call(self._turn, request)
         size = len(jsontext.dumps(answer.data))
         with self._lock:
             self._held += size

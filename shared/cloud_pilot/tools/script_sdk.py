@@ -16,7 +16,7 @@ from cloud_pilot.errors import CloudError, LimitError, PilotError
 from cloud_pilot.gate import waiting
 from cloud_pilot.gate.cloud_choice import with_provider
 from cloud_pilot.gate.gate import Gate, asked
-from cloud_pilot.gate.request import ALONE, Answer, Request, Turn
+from cloud_pilot.gate.request import Answer, Request, Turn
 from cloud_pilot.gate.run import Run
 from cloud_pilot.parsing import parse
 from cloud_pilot.tools.fan_out import Each, Failure, FanOut
@@ -59,14 +59,14 @@ class ScriptSdk:
     def __call__(self, method: str, argument: Any) -> Future[Any]:
         self._spend(1)
         order = next(self._orders)
-        turn = self._turn(order, method, argument) if self._safeguard else ALONE
+        turn = self._turn(order, method, argument) if self._safeguard else Turn(order)
         if method == "wait":
             return self._waits.submit(partial(self._settle, Wait, argument, partial(self._wait, turn)))
         if method == "each":
-            future = self._waits.submit(partial(self._each, argument, turn, order))
+            future = self._waits.submit(partial(self._each, argument, turn))
         else:
             future = self._calls.submit(partial(self._settle, Request, argument, partial(self._call, turn)), order)
-        if turn is not ALONE:
+        if self._safeguard:
             self._unfinished[turn.order] = future
             future.add_done_callback(lambda _: self._unfinished.pop(turn.order))
         return future
@@ -140,15 +140,15 @@ class ScriptSdk:
             **(answer.preview or {}),
         }
 
-    def _each(self, argument: Any, turn: Turn, order: int) -> dict[str, Any]:
+    def _each(self, argument: Any, turn: Turn) -> dict[str, Any]:
         outcomes: Iterable[dict[str, Any] | Failure]
         try:
             each = self._parse(Each, argument)
         except PilotError as error:
             outcomes = [Failure(None, error)]
         else:
-            call, may_write = partial(self._call, turn), bool(self._safeguard)
-            fan_out = FanOut(self._gate, self._run, self._calls, order, call, self._spend, may_write=may_write)
+            may_write = bool(self._safeguard)
+            fan_out = FanOut(self._gate, self._run, self._calls, turn, self._call, self._spend, may_write=may_write)
             outcomes = fan_out.outcomes(each)
         results, failed = [], []
         for outcome in outcomes:
