@@ -9,7 +9,9 @@ from cloud_pilot.tools.envelope import Result
 from mcp_edge.visible import visible
 
 
-def as_command(hint: str) -> str:
+def as_command(hint: str, change_id: str) -> str:
+    waiting = f"`cloud-pilot status {change_id} --wait 20`"
+    hint = re.sub("(call )?status with this id and wait", lambda found: "run " * bool(found[1]) + waiting, hint)
     hint = re.sub(r"call tofu apply with plan: (\w+)", r"run `cloud-pilot tofu apply --plan \1`", hint)
     return re.sub(r"call execute with (change|undo): (\w+)", r"run `cloud-pilot execute --\1 \2`", hint)
 

@@ -1,5 +1,6 @@
 """The change that an operator's command is about, whoever asked for it."""
 
+import sys
 from collections.abc import Sequence
 
 from cloud_pilot.changes.ledger import Ledger
@@ -25,6 +26,7 @@ def offer(changes: Sequence[Change], *, if_none: str, as_json: bool) -> int:
 
     def body(result: Result) -> None:
         display.work(result["results"])
+        sys.stdout.flush()
         say("Run the command again with one of these ids." if changes else if_none, aside=True)
 
     found = [{**listed(change), "requester": change.owner} for change in changes]

@@ -34,7 +34,8 @@ def show(result: Result, *, as_json: bool, body: Callable[[Result], None] | None
         if error := result.get("error"):
             say(f"error ({error['code']}): {error['message']}", aside=asides)
         if "id" in result and "next" in result:
-            say(f"{result['status'].replace('_', ' ')}: {as_command(result['next'])}", aside=asides)
+            label = "next" if error else result["status"].replace("_", " ")
+            say(f"{label}: {as_command(result['next'], result['id'])}", aside=asides)
     return {"ok": 0, "error": 1}.get(result["status"], 3)
 
 

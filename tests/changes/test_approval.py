@@ -18,6 +18,7 @@ def test_a_terminal_says_what_waits_and_what_was_refused(connect, cli, buckets):
     agent.call("tofu", subcommand="workspaces")
     for command in ("approve", "status"):
         assert re.search(rf"{change} +awaiting .* CHG-42 +s3:DeleteBucket in aws\n", cli(command).stdout), command
+    assert f"`cloud-pilot status {change} --wait 20` gives the outcome" in cli("status", change).stderr
     assert "tool tofu (tool_not_allowed)" in cli("audit").stdout
     assert "CLOUD_PILOT_HOME" in cli("reject", "chg_0123456789abcdef").stderr
     assert buckets() == ["aaa", "bbb"]

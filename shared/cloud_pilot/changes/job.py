@@ -74,8 +74,9 @@ class Job:
             raise error
 
     def heed_cancellation(self) -> None:
-        """Requests that were sent are still answered, so each write's outcome is known."""
-        if (change := self.change) and (person := self._ledger().noted(change.id, CANCELLED_BY)):
+        """Requests that were sent are still answered, so each write's outcome is known. tofu stops in its own way."""
+        change = self.change
+        if change and not change.workspace and (person := self._ledger().noted(change.id, CANCELLED_BY)):
             problem = f"{person} cancelled this run, and it sent nothing more. Ask them before you try it again."
             self._run.deadline.stop(RefusedError(problem, code="cancelled"))
 
