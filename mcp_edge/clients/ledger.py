@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cloud_pilot.errors import ConfigError
+from cloud_pilot.store.formats import too_new
 from mcp_edge.clients.files import File
 
 SWITCHES = ("enabled", "disabled", "disabledTools")
@@ -55,10 +56,10 @@ class Ledger:
     def _read(self, file: File) -> dict[str, dict[str, list[str]]]:
         try:
             data = json.loads(file.content or '{"version": 1, "files": {}}')
+            if data["version"] > 1:
+                raise too_new(str(self._path))
             if data["version"] == 1:
                 return {path: {name: list(each[name]) for name in each} for path, each in data["files"].items()}
         except (ValueError, LookupError, TypeError, AttributeError):
             pass
-        raise ConfigError(
-            f"{self._path} is damaged, or from a newer version. Delete it; connect then takes every entry for yours."
-        )
+        raise ConfigError(f"{self._path} is damaged. Delete it; connect then takes every entry for yours.")

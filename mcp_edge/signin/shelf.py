@@ -4,10 +4,8 @@ from typing import Any, NamedTuple
 
 from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.config.access import Http
-from cloud_pilot.errors import UnavailableError
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.stores import Stores
-
-FORMAT = 1
 
 
 class Held(NamedTuple):
@@ -28,8 +26,6 @@ class Shelf:
         group = self._group(key)
         if (record := self._records.get(group, self._kind)) is None:
             return None
-        if record.value["v"] > FORMAT:
-            raise UnavailableError("A sign-in was stored by a newer cloud-pilot. Upgrade this one.")
         return Held(self._cipher.open(group, record.value["sealed"]), record.version)
 
     def put(self, key: str, value: dict[str, Any], ttl: float, *, replaces: str | None = None) -> bool:

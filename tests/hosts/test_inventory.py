@@ -230,7 +230,7 @@ def test_a_credential_never_follows_a_host_to_another_address_port_user_or_key(h
     with pytest.raises(PilotError, match="changed meanwhile"):
         parts.host_editor("local:slow").set_credential(host, entered.password("for the earlier user"))
     parts.stores.records.put(GROUP, "later", stored(host) | {"v": 2}, ttl=None, replaces=None)
-    assert "later cloud-pilot" in hosts("show", "later")["error"]["message"]
+    assert "newer cloud-pilot" in hosts("show", "later")["error"]["message"]
 
 
 def test_without_a_person_a_key_is_pinned_only_if_it_is_the_one_given(hosts, server, tmp_path, monkeypatch):

@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from cloud_pilot.config.load import load
-from cloud_pilot.errors import LimitError
+from cloud_pilot.errors import LimitError, UnavailableError
 from cloud_pilot.store import rate_limit
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.rate_limit import RateLimit
 from cloud_pilot.store.stores import open_stores
 
@@ -29,6 +30,15 @@ def records(stores):
 @pytest.fixture
 def blobs(stores):
     return stores.blobs
+
+
+def test_a_record_of_a_newer_format_is_refused_and_cannot_be_written_over(records):
+    newer = records.put("g", "k", {"v": FORMAT + 1}, ttl=None, replaces=None)
+    for read in (lambda: records.get("g", "k"), lambda: records.scan("g")):
+        with pytest.raises(UnavailableError, match=r"newer cloud-pilot.*Upgrade"):
+            read()
+    assert records.put("g", "k", {"v": FORMAT}, ttl=None, replaces=None) is None
+    assert records.put("g", "k", {"v": FORMAT}, ttl=None, replaces=newer.version)
 
 
 def test_a_record_is_written_only_over_the_version_that_was_read(records):

@@ -1,6 +1,7 @@
 """An invocation answers only once, at its end. One that outlasts the edge's wait says so through the records."""
 
-from cloud_pilot.calls.messages import FORMAT, ToolCall
+from cloud_pilot.calls.messages import ToolCall
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Records
 from cloud_pilot.tools.envelope import Result
 

@@ -1,9 +1,9 @@
 """Where the console is, if there is one."""
 
 from cloud_pilot.config.model import Config
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Records
 
-FORMAT = 1
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8401
 LEASE_SECONDS = 15.0

@@ -17,10 +17,10 @@ from cloud_pilot.changes.open_previews import OpenPreviews
 from cloud_pilot.changes.views import described
 from cloud_pilot.config.model import Config
 from cloud_pilot.errors import NotFoundError, UnavailableError
+from cloud_pilot.store.formats import FORMAT, without_format
 from cloud_pilot.store.ports import Record
 from cloud_pilot.store.stores import Stores
 
-FORMAT = 1
 ID = re.compile(r"(chg|job|plan)_[0-9a-f]{16}")
 _DAY = 86_400
 _RECENT = 20
@@ -100,9 +100,9 @@ class Ledger:
         """As it stands now: one whose time has passed is expired, or lost. `owner` is None only for an approver."""
         while True:
             record = self._records.get(change_id, "state") if ID.fullmatch(change_id) else None
-            if record is None or owner not in (None, _value(record)["owner"]):
+            if record is None or owner not in (None, record.value["owner"]):
                 raise NotFoundError("You have no change or job with that id. status lists yours.")
-            change = Change(**_value(record), version=record.version)
+            change = Change(**without_format(record.value), version=record.version)
             if change.until > time.time() or change.state not in (*OPEN, "running"):
                 return change
             if change.state == "running" and not self._is_silent(change):
@@ -136,7 +136,8 @@ class Ledger:
         self._put(f"previews/{owner}", f"{offer.program}/{offer.id}", vars(offer), self.longest_open)
 
     def offers(self, owner: str, program: str = "") -> list[Offer]:
-        return [Offer(**_value(record)) for record in self._records.scan(f"previews/{owner}", prefix=program)]
+        found = self._records.scan(f"previews/{owner}", prefix=program)
+        return [Offer(**without_format(record.value)) for record in found]
 
     def offered(self, offers: Iterable[Offer], owner: str) -> list[Change]:
         """Their changes, newest first."""
@@ -203,7 +204,7 @@ class Ledger:
         )
 
     def _unseal(self, group: str, record: Record | None) -> Any:
-        return record and self.cipher.open(f"{group}/{record.key}", _value(record)["sealed"])
+        return record and self.cipher.open(f"{group}/{record.key}", record.value["sealed"])
 
     def _put(
         self,
@@ -219,9 +220,3 @@ class Ledger:
         if saved is None:
             raise _ConflictError(f"Another process wrote {group}/{key} first. Ask status for it.")
         return saved.version
-
-
-def _value(record: Record) -> dict[str, Any]:
-    if record.value["v"] > FORMAT:
-        raise UnavailableError("This change was stored by a newer cloud-pilot. Upgrade this one.")
-    return {key: value for key, value in record.value.items() if key != "v"}

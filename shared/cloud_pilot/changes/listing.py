@@ -5,11 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 from cloud_pilot.changes.model import Change
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Records
 
 T = TypeVar("T")
 
-FORMAT = 1
 _HISTORY = "history"
 _AWAITING = "awaiting"
 _END_OF_TIME_MS = 10**13

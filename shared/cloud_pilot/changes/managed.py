@@ -10,9 +10,9 @@ from typing import Any
 from cloud_pilot.changes.model import digest
 from cloud_pilot.changes.views import iso
 from cloud_pilot.gate.run import Run
+from cloud_pilot.store.formats import FORMAT, without_format
 from cloud_pilot.store.ports import Records
 
-FORMAT = 1
 _NAMING = re.compile(r"(id|arn|name|url|identifier|bucket|resource|cluster|service)s?$", re.IGNORECASE)
 _MOST_NAMES = 50
 _TOUCHED_SECONDS = 90 * 86_400
@@ -54,7 +54,7 @@ class Managed:
 
     def last_write(self, account: str, name: str) -> dict[str, Any] | None:
         writes = self._records.scan(_group(account, name), prefix="write/")
-        return {key: value for key, value in writes[-1].value.items() if key != "v"} if writes else None
+        return without_format(writes[-1].value) if writes else None
 
     def _note_write(self, group: str, view: Mapping[str, Any], run: Run) -> None:
         now = time.time()

@@ -7,9 +7,9 @@ from cloud_pilot.changes.listing import read_each
 from cloud_pilot.changes.model import OPEN, Change
 from cloud_pilot.changes.views import iso
 from cloud_pilot.errors import LimitError
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Records
 
-FORMAT = 1
 MOST = 500
 _AT_ONCE = 50
 

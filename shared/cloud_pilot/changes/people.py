@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from cloud_pilot.changes.listing import read_each
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Records
 
-FORMAT = 1
 _GROUP = "people"
 _KEEP_SECONDS = 400 * 86_400
 

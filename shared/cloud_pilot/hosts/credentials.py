@@ -1,6 +1,7 @@
 """Hosts' keys and passwords. Each is encrypted for one destination, and cannot be opened for another."""
 
 import os
+import re
 from base64 import b64decode, b64encode
 
 from cryptography.exceptions import InvalidTag
@@ -9,6 +10,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cloud_pilot import jsontext
 from cloud_pilot.errors import CredentialsError
 from cloud_pilot.hosts.model import Credential, Host
+from cloud_pilot.store.formats import too_new
 from cloud_pilot.store.secret_stores import Secrets
 from cloud_pilot.store.stores import Stores
 
@@ -28,6 +30,8 @@ class Credentials:
             raise CredentialsError(f"The host {host.alias} has no key or password. {remedy}")
         if (text := self._secrets.get(_name(host))) is None:
             raise CredentialsError(f"The credential of {host.alias} is not where hosts.credentials says. {remedy}")
+        if re.match(r"v\d+:", text) and not text.startswith(_FORMAT):
+            raise too_new(f"The credential of {host.alias}")
         try:
             sealed = b64decode(text.removeprefix(_FORMAT))
             secret = self._cipher().decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], _binding(host))

@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from cloud_pilot.errors import NotFoundError, UnavailableError
+from cloud_pilot.errors import NotFoundError
 from cloud_pilot.hosts.model import ALIAS, Attached, Host
 from cloud_pilot.spelling import quoted
+from cloud_pilot.store.formats import FORMAT, without_format
 from cloud_pilot.store.ports import Record, Records
 
 GROUP = "hosts"
-FORMAT = 1
 
 
 class Inventory:
@@ -36,8 +36,7 @@ def stored(host: Host) -> dict[str, Any]:
 
 
 def _host(record: Record) -> Host:
-    value: dict[str, Any] = {key: tuple(item) if isinstance(item, list) else item for key, item in record.value.items()}
-    if value.pop("v") != FORMAT:
-        raise UnavailableError(f"The host {record.key} was saved by a later cloud-pilot. Upgrade this one.")
+    fields = without_format(record.value).items()
+    value: dict[str, Any] = {key: tuple(item) if isinstance(item, list) else item for key, item in fields}
     attached = value.pop("credential")
     return Host(**value, credential=Attached(**attached) if attached else None)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 
-from cloud_pilot.changes.ledger import FORMAT, Ledger
+from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import Change
 from cloud_pilot.errors import ScriptError
 from cloud_pilot.jobs.events import Publish
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Records
 from cloud_pilot.tools.envelope import Result
 from cloud_pilot.tools.standing import standing

@@ -1,6 +1,5 @@
 """Records in a DynamoDB table. A value too large for an item is kept in S3."""
 
-import json
 import math
 import os
 import time
@@ -9,7 +8,7 @@ from typing import Any
 
 from cloud_pilot.errors import UnavailableError
 from cloud_pilot.store.aws_service import AwsService
-from cloud_pilot.store.limits import encode_record, is_record_key
+from cloud_pilot.store.limits import decode_record, encode_record, is_record_key
 from cloud_pilot.store.ports import Record
 from cloud_pilot.store.s3_blobs import S3Blobs
 
@@ -145,7 +144,7 @@ class DynamoRecords:
                 )
             data = item["value"]["S"] if "value" in item else self._blobs.get(item["blob"]["S"])
             if data is not None:
-                return Record(item["sk"]["S"], json.loads(data), item["version"]["S"])
+                return Record(item["sk"]["S"], decode_record(data), item["version"]["S"])
             # Another writer replaced the record, and removed its blob, between the two reads.
             stale, item = item, self._item(item["pk"]["S"], item["sk"]["S"])
             if item == stale:

@@ -13,7 +13,10 @@ class Record:
 
 
 class Records(Protocol):
-    """JSON values in named groups, with conditional writes. An expired record is as if it had never been."""
+    """JSON values in named groups, with conditional writes. An expired record is as if it had never been.
+
+    Reading a value whose `v` is above `formats.FORMAT` raises.
+    """
 
     def get(self, group: str, key: str) -> Record | None: ...
 

@@ -4,6 +4,7 @@ import threading
 import time
 from dataclasses import dataclass, field
 
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Record, Records
 
 WINDOW_SECONDS = 60.0
@@ -69,7 +70,7 @@ class RateLimit:
             used, until = (record.value["used"], record.value["until"]) if record else (0, now + WINDOW_SECONDS)
             if (drawn := min(self._batch, self._limit - used)) <= 0:
                 return 0, until, True
-            value, version = {"v": 1, "used": used + drawn, "until": until}, record.version if record else None
+            value, version = {"v": FORMAT, "used": used + drawn, "until": until}, record.version if record else None
             share.written = self._records.put(
                 f"rate/{name}", "window", value, ttl=until - now, replaces=version, durable=False
             )

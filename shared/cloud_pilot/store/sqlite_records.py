@@ -1,6 +1,5 @@
 """Records in an SQLite file, shared by every cloud-pilot process of one user."""
 
-import json
 import os
 import sqlite3
 import threading
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cloud_pilot.errors import UnavailableError
-from cloud_pilot.store.limits import encode_record
+from cloud_pilot.store.limits import decode_record, encode_record
 from cloud_pilot.store.ports import Record
 
 FORMAT = 1
@@ -93,7 +92,7 @@ class SqliteRecords:
     def _select(self, where: str, limit: int = 1, **values: str) -> list[Record]:
         sql = f"SELECT key, value, version FROM records WHERE {where} AND {_LIVE} ORDER BY key LIMIT {limit}"
         rows = self._run(sql, sync=None, **values)
-        return [Record(key, json.loads(value), version) for key, value, version in rows]
+        return [Record(key, decode_record(value), version) for key, value, version in rows]
 
     def _run(self, sql: str, *, sync: bool | None, **values: Any) -> list[Any]:
         try:

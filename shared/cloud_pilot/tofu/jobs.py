@@ -6,13 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from cloud_pilot.calls.messages import Work
-from cloud_pilot.changes.ledger import FORMAT, Ledger
+from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import Change, digest, new_id
 from cloud_pilot.changes.views import iso
 from cloud_pilot.config.load import Settings
 from cloud_pilot.errors import NotFoundError, PilotError, RefusedError
 from cloud_pilot.gate.run import Run
 from cloud_pilot.jobs.queues import WorkQueue
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.ports import Record, Records
 from cloud_pilot.tools.envelope import failure
 

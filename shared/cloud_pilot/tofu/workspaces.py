@@ -11,12 +11,12 @@ from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.changes.views import iso
 from cloud_pilot.errors import InputError, NotFoundError, UnavailableError
 from cloud_pilot.spelling import quoted
+from cloud_pilot.store.formats import FORMAT, check_format, without_format
 from cloud_pilot.store.ports import Record
 from cloud_pilot.store.stores import Stores
 from cloud_pilot.tofu.model import WORKSPACE_NAME, Binding
 from cloud_pilot.tofu.workspace import Revision, Workspace
 
-FORMAT = 1
 DRIFT_TOLD = "drift told"
 """The key of the note that lists the findings which others have been told of."""
 LAST_DRIFT = "last drift"
@@ -102,7 +102,8 @@ class Workspaces:
             raise NotFoundError(f"{workspace.name} has the revisions 1 to {workspace.revision}. history lists them.")
         if (sealed := self._blobs.get(blob)) is None:
             raise UnavailableError(f"The blob {blob} is missing. Restore it from a backup.", code="store_unavailable")
-        return Revision(**_versioned(self._cipher.open(blob, sealed.decode())))
+        check_format(value := self._cipher.open(blob, sealed.decode()), f"A revision of {workspace.name}")
+        return Revision(**without_format(value))
 
     def note(self, name: str, key: str, value: Any) -> None:
         """Keeps a value, encrypted, in place of any that the key had."""
@@ -114,7 +115,7 @@ class Workspaces:
 
     def noted(self, name: str, key: str) -> Any:
         record = self._records.get(_group(name), key)
-        return record and self._cipher.open(f"{name}/{key}", _versioned(record.value)["sealed"])
+        return record and self._cipher.open(f"{name}/{key}", record.value["sealed"])
 
     def add_to_history(self, name: str, event: str, **facts: Any) -> None:
         now = time.time()
@@ -123,14 +124,15 @@ class Workspaces:
         self._put(name, f"history/{_END_OF_TIME_US - int(now * 1e6):016}-{os.urandom(2).hex()}", entry, replaces=None)
 
     def history(self, name: str, limit: int | None = None) -> list[dict[str, Any]]:
-        return [_versioned(record.value) for record in self._records.scan(_group(name), prefix="history/", limit=limit)]
+        found = self._records.scan(_group(name), prefix="history/", limit=limit)
+        return [without_format(record.value) for record in found]
 
     def history_page(self, name: str, limit: int, cursor: str) -> tuple[list[dict[str, Any]], str]:
         """The events after `cursor`, and the cursor for older ones if there are any."""
         after = f"history/{cursor}" if _CURSOR.fullmatch(cursor) else ""
         found = self._records.scan(_group(name), prefix="history/", limit=limit + 1, after=after)
         following = found[limit - 1].key.removeprefix("history/") if len(found) > limit else ""
-        return [_versioned(record.value) for record in found[:limit]], following
+        return [without_format(record.value) for record in found[:limit]], following
 
     def _put(self, name: str, key: str, value: dict[str, Any], *, replaces: str | None) -> Record | None:
         return self._records.put(_group(name), key, {"v": FORMAT, **value}, ttl=None, replaces=replaces)
@@ -146,12 +148,6 @@ def _group(name: str) -> str:
 
 
 def _workspace(record: Record) -> Workspace:
-    value = _versioned(record.value)
+    value = without_format(record.value)
     bindings = {key: Binding(**binding) for key, binding in value["bindings"].items()}
     return Workspace(**{**value, "bindings": bindings}, version=record.version)
-
-
-def _versioned(value: dict[str, Any]) -> dict[str, Any]:
-    if value["v"] > FORMAT:
-        raise UnavailableError("This workspace was stored by a newer cloud-pilot. Upgrade this one.")
-    return {key: item for key, item in value.items() if key != "v"}

@@ -9,13 +9,13 @@ from typing import Any
 from cloud_pilot import jsontext
 from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.errors import InputError, LimitError, NotFoundError, PilotError
+from cloud_pilot.store.formats import FORMAT
 from cloud_pilot.store.stores import Stores
 from cloud_pilot.tools.envelope import MAX_BYTES, Result
 from cloud_pilot.tools.page_order import pages_of
 from cloud_pilot.tools.splitting import join
 
 KEEP_SECONDS = 3_600
-FORMAT = 1
 # What can be large. The rest of a result is bounded, and all of it is on the first page.
 _PAGED = ("plan", "drift", "changes", "rollback", "results", "result", "nextParams", "logs")
 _HANDLE = re.compile(r"res_[0-9a-f]{24}")

@@ -10,6 +10,7 @@ from cloud_pilot.catalog.model import Member, Shape
 from cloud_pilot.catalog.secret_names import is_secret_name
 from cloud_pilot.gate.masking import MASK, mask, mask_text
 from cloud_pilot.jsontext import document_in
+from cloud_pilot.store.formats import FORMAT, check_format
 from cloud_pilot.tofu.model import State
 from cloud_pilot.tofu.review.knowledge import pattern, read, word_set
 from cloud_pilot.tofu.review.marks import at_marks, at_path
@@ -89,10 +90,11 @@ class Secrets:
 
     def as_json(self) -> dict[str, Any]:
         """Holds the secrets themselves: keep it as a state is kept."""
-        return {"v": 1, "values": sorted(self._values), "public": sorted(self._public)}
+        return {"v": FORMAT, "values": sorted(self._values), "public": sorted(self._public)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any] | None, allowed: bool = False) -> "Secrets":
+        check_format(data or {}, "The list of a workspace's secrets")
         secrets = cls(allowed)
         secrets._public.update((data or {}).get("public", ()))
         secrets._add((data or {}).get("values", []))
