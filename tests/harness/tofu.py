@@ -1,6 +1,11 @@
 """Where the tests' OpenTofu, its providers and the servers for its state are installed."""
 
-from tests.harness.processes import ROOT
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from tests.harness.processes import ROOT, eventually
 
 PROGRAMS = ROOT / ".tools/conda/bin"
 TOFU = PROGRAMS / "tofu"
@@ -15,6 +20,24 @@ def tofu_config(**more):
         "registry": "http://127.0.0.1:1",
         **more,
     }
+
+
+def workers(home):
+    """The ids of the processes that run this home's jobs."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            is_ours = f"CLOUD_PILOT_HOME={home}\0".encode() in (process / "environ").read_bytes()
+            if is_ours and b"cloud_pilot.worker" in (process / "cmdline").read_bytes():
+                found.append(int(process.name))
+    return found
+
+
+def stop_workers(home):
+    for pid in workers(home):
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+    eventually(lambda: not workers(home))
 
 
 def data(**inputs):

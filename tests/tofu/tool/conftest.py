@@ -1,32 +1,13 @@
-import os
-import signal
-from contextlib import suppress
-from pathlib import Path
-
 import pytest
 
-from tests.harness.processes import eventually
-from tests.harness.tofu import tofu_config
+from tests.harness.tofu import stop_workers, tofu_config, workers
 
 
 @pytest.fixture
 def runners(home):
     """The ids of this test's runner processes. Those that are left at its end are stopped."""
-
-    def find():
-        found = []
-        for process in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                is_ours = f"CLOUD_PILOT_HOME={home}\0".encode() in (process / "environ").read_bytes()
-                if is_ours and b"cloud_pilot.worker" in (process / "cmdline").read_bytes():
-                    found.append(int(process.name))
-        return found
-
-    yield find
-    for pid in find():
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGTERM)
-    eventually(lambda: not find())
+    yield lambda: workers(home)
+    stop_workers(home)
 
 
 @pytest.fixture
