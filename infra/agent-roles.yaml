@@ -137,46 +137,52 @@ Resources:
           - Sid: OwnByName
             Effect: Deny
             Action: "*"
-            Resource:
-              - !If [NoApi, !Ref AWS::NoValue, !Sub "arn:*:apigateway:*::/apis/${ApiId}*"]
-              - arn:*:cloudformation:*:*:stack/cloud-pilot-*
-              - arn:*:cloudformation:*:*:stack/StackSet-cloud-pilot-*
-              - arn:*:cloudformation:*:*:stack/aws-sam-cli-managed-*
-              - arn:*:cloudformation:*:*:stackset/cloud-pilot-*
-              - arn:*:cloudwatch:*:*:alarm:cloud-pilot-*
-              - arn:*:cloudwatch::*:dashboard/cloud-pilot-*
-              - !If [NoUserPool, !Ref AWS::NoValue, !Sub "arn:*:cognito-idp:*:*:userpool/${UserPoolId}"]
-              - arn:*:dynamodb:*:*:table/cloud-pilot-*
-              - arn:*:dynamodb::*:global-table/cloud-pilot-*
-              - arn:*:ecr:*:*:repository/cloud-pilot-*
-              - arn:*:ecs:*:*:cluster/cloud-pilot-*
-              - arn:*:ecs:*:*:service/cloud-pilot-*
-              - arn:*:ecs:*:*:task/cloud-pilot-*
-              - arn:*:ecs:*:*:task-definition/cloud-pilot-*
-              - arn:*:events:*:*:event-bus/cloud-pilot-*
-              - arn:*:events:*:*:rule/cloud-pilot-*
-              - arn:*:iam::*:oidc-provider/sts.windows.net/*
-              - arn:*:iam::*:policy/cloud-pilot/*
-              - arn:*:iam::*:role/cloud-pilot/*
-              - arn:*:iam::*:role/cloud-pilot-*
-              - arn:*:lambda:*:*:function:cloud-pilot-*
-              - arn:*:logs:*:*:log-group:/aws/*/cloud-pilot-*
-              - arn:*:logs:*:*:log-group:/cloud-pilot/*
-              - arn:*:logs:*:*:log-group:cloud-pilot-*
-              - arn:*:s3:::cloud-pilot-*
-              - arn:*:s3:::aws-sam-cli-managed-*
-              - arn:*:scheduler:*:*:schedule*/cloud-pilot-*
-              - arn:*:secretsmanager:*:*:secret:cloud-pilot/*
-              - arn:*:sns:*:*:cloud-pilot-*
-              - arn:*:sqs:*:*:cloud-pilot-*
-              - arn:*:ssm:*:*:parameter/cloud-pilot
-              - arn:*:ssm:*:*:parameter/cloud-pilot/*
-              - !If [NoStateBucket, !Ref AWS::NoValue, !Sub "arn:*:s3:::${TofuStateBucket}"]
-              - !If [NoStateBucket, !Ref AWS::NoValue, !Sub "arn:*:s3:::${TofuStateBucket}/*"]
-              - !If [NoStateTable, !Ref AWS::NoValue, !Sub "arn:*:dynamodb:*:*:table/${TofuStateTable}"]
-              - !If [NoStateTable, !Ref AWS::NoValue, !Sub "arn:*:dynamodb:*:*:table/${TofuStateTable}/*"]
-              - !If [NoStateTable, !Ref AWS::NoValue, !Sub "arn:*:dynamodb::*:global-table/${TofuStateTable}"]
-              - !If [NoStateKey, !Ref AWS::NoValue, !Ref TofuStateKeyArn]
+            # Joined and split, because moto, on which this is tested, keeps an AWS::NoValue in a list as null.
+            Resource: !Split
+              - ","
+              - !Join
+                - ""
+                - - !Join
+                    - ","
+                    - - arn:*:cloudformation:*:*:stack/cloud-pilot-*
+                      - arn:*:cloudformation:*:*:stack/StackSet-cloud-pilot-*
+                      - arn:*:cloudformation:*:*:stack/aws-sam-cli-managed-*
+                      - arn:*:cloudformation:*:*:stackset/cloud-pilot-*
+                      - arn:*:cloudwatch:*:*:alarm:cloud-pilot-*
+                      - arn:*:cloudwatch::*:dashboard/cloud-pilot-*
+                      - arn:*:dynamodb:*:*:table/cloud-pilot-*
+                      - arn:*:dynamodb::*:global-table/cloud-pilot-*
+                      - arn:*:ecr:*:*:repository/cloud-pilot-*
+                      - arn:*:ecs:*:*:cluster/cloud-pilot-*
+                      - arn:*:ecs:*:*:service/cloud-pilot-*
+                      - arn:*:ecs:*:*:task/cloud-pilot-*
+                      - arn:*:ecs:*:*:task-definition/cloud-pilot-*
+                      - arn:*:events:*:*:event-bus/cloud-pilot-*
+                      - arn:*:events:*:*:rule/cloud-pilot-*
+                      - arn:*:iam::*:oidc-provider/sts.windows.net/*
+                      - arn:*:iam::*:policy/cloud-pilot/*
+                      - arn:*:iam::*:role/cloud-pilot/*
+                      - arn:*:iam::*:role/cloud-pilot-*
+                      - arn:*:lambda:*:*:function:cloud-pilot-*
+                      - arn:*:logs:*:*:log-group:/aws/*/cloud-pilot-*
+                      - arn:*:logs:*:*:log-group:/cloud-pilot/*
+                      - arn:*:logs:*:*:log-group:cloud-pilot-*
+                      - arn:*:s3:::cloud-pilot-*
+                      - arn:*:s3:::aws-sam-cli-managed-*
+                      - arn:*:scheduler:*:*:schedule*/cloud-pilot-*
+                      - arn:*:secretsmanager:*:*:secret:cloud-pilot/*
+                      - arn:*:sns:*:*:cloud-pilot-*
+                      - arn:*:sqs:*:*:cloud-pilot-*
+                      - arn:*:ssm:*:*:parameter/cloud-pilot
+                      - arn:*:ssm:*:*:parameter/cloud-pilot/*
+                  - !If [NoApi, "", !Sub ",arn:*:apigateway:*::/apis/${ApiId}*"]
+                  - !If [NoUserPool, "", !Sub ",arn:*:cognito-idp:*:*:userpool/${UserPoolId}"]
+                  - !If [NoStateBucket, "", !Sub ",arn:*:s3:::${TofuStateBucket}"]
+                  - !If [NoStateBucket, "", !Sub ",arn:*:s3:::${TofuStateBucket}/*"]
+                  - !If [NoStateTable, "", !Sub ",arn:*:dynamodb:*:*:table/${TofuStateTable}"]
+                  - !If [NoStateTable, "", !Sub ",arn:*:dynamodb:*:*:table/${TofuStateTable}/*"]
+                  - !If [NoStateTable, "", !Sub ",arn:*:dynamodb::*:global-table/${TofuStateTable}"]
+                  - !If [NoStateKey, "", !Sub ",${TofuStateKeyArn}"]
           # An API, a user pool, an event source mapping and the parts of a network have generated ids in their ARNs.
           - Sid: OwnByTag
             Effect: Deny
@@ -193,14 +199,11 @@ Resources:
             Action: lambda:*
             Resource: "*"
             Condition: {ArnLike: {lambda:FunctionArn: "arn:*:lambda:*:*:function:cloud-pilot-*"}}
-          - !If
-            - NoVpc
-            - !Ref AWS::NoValue
-            - Sid: OwnNetwork
-              Effect: Deny
-              Action: ec2:*
-              Resource: "*"
-              Condition: {ArnLike: {ec2:Vpc: !Sub "arn:*:ec2:*:*:vpc/${VpcId}"}}
+          - Sid: OwnNetwork
+            Effect: Deny
+            Action: ec2:*
+            Resource: "*"
+            Condition: {ArnLike: {ec2:Vpc: !If [NoVpc, "arn:*:ec2:*:*:vpc/none", !Sub "arn:*:ec2:*:*:vpc/${VpcId}"]}}
           - Sid: OwnMetrics
             Effect: Deny
             Action: cloudwatch:PutMetricData
@@ -280,7 +283,7 @@ Resources:
               AWS: !Sub
                 - arn:${AWS::Partition}:iam::${Account}:root
                 - Account: !Select [4, !Split [":", !Ref TrustedRoleArn]]
-            Condition: {ArnEquals: {aws:PrincipalArn: [!Ref TrustedRoleArn, !If [NoRunner, !Ref AWS::NoValue, !Ref RunnerRoleArn]]}}
+            Condition: {ArnEquals: {aws:PrincipalArn: !If [NoRunner, [!Ref TrustedRoleArn], [!Ref TrustedRoleArn, !Ref RunnerRoleArn]]}}
 
   WriteRole:
     Type: AWS::IAM::Role
@@ -301,7 +304,7 @@ Resources:
               AWS: !Sub
                 - arn:${AWS::Partition}:iam::${Account}:root
                 - Account: !Select [4, !Split [":", !Ref TrustedRoleArn]]
-            Condition: {ArnEquals: {aws:PrincipalArn: [!Ref TrustedRoleArn, !If [NoRunner, !Ref AWS::NoValue, !Ref RunnerRoleArn]]}}
+            Condition: {ArnEquals: {aws:PrincipalArn: !If [NoRunner, [!Ref TrustedRoleArn], [!Ref TrustedRoleArn, !Ref RunnerRoleArn]]}}
 
 Outputs:
   ReadRoleArn:
