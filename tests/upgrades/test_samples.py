@@ -14,6 +14,7 @@ from cloud_pilot.calls.messages import Work
 from cloud_pilot.config.load import load
 from cloud_pilot.jobs.submission import Submission
 from cloud_pilot.pilot import Pilot
+from cloud_pilot.tofu.known_secrets import known_secrets
 from mcp_edge.clients.ledger import Ledger
 from mcp_edge.http.app import build_app
 from tests.harness.agent import ok, refused
@@ -49,6 +50,8 @@ def test_what_a_release_stored_reads_as_it_did_and_its_audit_log_verifies(sample
     assert trail.chain.verification("last").by == APPROVER
     for asked in sample.answers:
         assert not lacking(agent.call(asked["tool"], **asked["arguments"]), asked["answer"]), asked["arguments"]
+    workspaces = pilot.parts.tofu.workspaces
+    assert "4711" not in known_secrets(workspaces, workspaces.find("web")).text("dummy-password-4711")
     assert agent.whole(agent.status(id=sample.large))["result"] == [str(n).ljust(1500, ".") for n in range(30)]
     overview = json.dumps(agent.status())
     assert all(sample.ids[name] in overview for name in ("previewed", "awaiting", "approved", "plan", "queued"))
@@ -110,7 +113,9 @@ def test_people_stay_signed_in_and_the_console_shows_their_history(sample, home,
     config = {**configuration(issuer, PUBLIC), "tofu": {"enabled": True}}
     config["roles"]["operator"]["workspaces"] = ["*"]
     (home / "config.yaml").write_text(json.dumps(config))
-    with TestClient(build_app(Pilot(load())), PUBLIC, cookies=signed_in.cookies, follow_redirects=False) as web:
+    with TestClient(
+        build_app(pilot := Pilot(load())), PUBLIC, cookies=signed_in.cookies, follow_redirects=False
+    ) as web:
         flow = Flow(web, issuer)
         renewed = flow.refresh(signed_in.tokens, client_id=signed_in.client).json()
         for tokens in (signed_in.tokens, renewed, flow.redeem(signed_in.code).json()):
@@ -123,6 +128,7 @@ def test_people_stay_signed_in_and_the_console_shows_their_history(sample, home,
             "/workspaces/logs": "retention_in_days",
         }.items():
             assert shown in web.get(f"/console{page}").text.replace("<wbr>", ""), page
+    assert pilot.parts.people.names(["oauth:ana"])
 
 
 def test_its_hosts_are_reached_and_their_changes_run_and_can_be_undone(sample, upgraded, home, tmp_path):
