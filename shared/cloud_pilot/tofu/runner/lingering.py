@@ -35,9 +35,11 @@ def _next_job(context: Context, name: str, kind: str, ending: threading.Event) -
     give_up = time.monotonic() + (
         seconds if seconds is not None else _DEPLOYED_SECONDS if wiring else _EMBEDDED_SECONDS
     )
-    while time.monotonic() < give_up and not ending.wait(0.25 if wiring else 0.03):
+    while time.monotonic() < give_up and not ending.is_set():
         if job := context.jobs.waiting(name, kind):
             return job
+        # Not `ending.wait`, which takes the lock that the signal's handler, on this same thread, would wait for.
+        time.sleep(0.25 if wiring else 0.03)
     return None
 
 
