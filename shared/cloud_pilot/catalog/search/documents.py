@@ -55,7 +55,6 @@ class Describer:
     def __init__(self, vocabulary: Vocabulary, language: Language) -> None:
         self._vocabulary = vocabulary
         self._language = language
-        self._stem = cache(stem)
         self._joined = cache(self._join)
         self._step_terms = cache(lambda step: self._title_terms(name_words(step)))
         self._naming = Naming(vocabulary, language)
@@ -127,7 +126,7 @@ class Describer:
             yield Document(terms, titles, prior, name.short, is_usual, forms, gist)
 
     def _terms(self, text: Iterable[str]) -> list[str]:
-        return [*map(self._stem, filterfalse(self._language.filler.__contains__, text))]
+        return [*map(stem, filterfalse(self._language.filler.__contains__, text))]
 
     def _fields(self, shapes: Mapping[str, Shape], shape: str, depth: int = 0) -> dict[str, int]:
         """The terms of an input's fields, looking through the envelopes that REST APIs put around them."""
@@ -158,7 +157,7 @@ class Describer:
         """Its words, its pairs of neighbours, and the vocabulary's phrases that it holds."""
         found = self._terms(title)
         found += map(self._joined, pairwise(filterfalse(self._language.filler.__contains__, title)))
-        stems = [*map(self._stem, title)]
+        stems = [*map(stem, title)]
         runs = map(" ".join, chain(pairwise(stems), zip(stems, stems[1:], stems[2:], strict=False)))
         return [*found, *filter(self.phrases.__contains__, runs)]
 

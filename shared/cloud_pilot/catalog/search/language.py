@@ -1,6 +1,7 @@
 """Finds the verb of a request, and says how well one verb serves another."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cloud_pilot.catalog.search.phrasing import Phrasing
@@ -70,6 +71,8 @@ class Language:
         for group, members in verbs.items():
             for verb in members:
                 self._senses.setdefault(verb, []).append(group)
+        self.fit = lru_cache(8192)(self._fit)
+        self.group_fits = lru_cache(1024)(self._group_fits)
 
     def is_verb(self, text: str) -> bool:
         return text in self._senses
@@ -130,16 +133,20 @@ class Language:
             return False
         return self.fit(asked._replace(certain=True), offered) >= _SERVES
 
-    def fit(self, asked: Verb, offered: str) -> float:
+    def _fit(self, asked: Verb, offered: str) -> float:
         """From 0 to 1: how well an operation or a task phrase with the verb `offered` does what was asked."""
         if offered == asked.text:
             return 1.0
         if offered == NO_VERB:
             return 0.0 if asked.certain and asked.text != QUESTION else _UNSURE
         senses = self.senses(offered)
-        return max(self.group_fit(asked, sense) * (_OTHER_SENSE if at else 1) for at, sense in enumerate(senses))
+        return max(self._group_fit(asked, sense) * (_OTHER_SENSE if at else 1) for at, sense in enumerate(senses))
 
-    def group_fit(self, asked: Verb, group: str) -> float:
+    def _group_fits(self, asked: Verb) -> Sequence[float]:
+        """For each of `groups`."""
+        return [self._group_fit(asked, group) for group in self.groups]
+
+    def _group_fit(self, asked: Verb, group: str) -> float:
         fit = max(
             _OTHER_VERB if sense == group else self._near[sense].get(group, 0) for sense in self.senses(asked.text)
         )

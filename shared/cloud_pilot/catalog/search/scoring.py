@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache, partial
+from functools import partial
 from heapq import nlargest
 
 from cloud_pilot.catalog.file import Catalog
@@ -63,7 +63,7 @@ def best_scores(
         if number in span:
             matches[number] = matches.get(number, 0) + bonus
 
-    group_fits = [_VERB * language.group_fit(query.verb, group) for group in language.groups]
+    group_fits = [_VERB * fit for fit in language.group_fits(query.verb)]
     floor, per_prior = best * _WITHIN_REACH, _PRIOR / 100
     rough = {
         number: match + per_prior * priors[number] + group_fits[verb_groups[number]]
@@ -107,7 +107,7 @@ class _Judge:
     ) -> None:
         self._catalog, self._settings, self._query = catalog, settings, query
         self._matches, self._named = matches, named
-        self._closeness = partial(_closeness, _meanings(query), cache(partial(settings.language.fit, query.verb)))
+        self._closeness = partial(_closeness, _meanings(query), partial(settings.language.fit, query.verb))
         self.unasked: set[int] = set()
         """The destructive operations among those scored that the query does not clearly ask for."""
 
@@ -174,15 +174,15 @@ def _closeness(meanings: _Meanings, fit: Callable[[str], float], titles: Sequenc
     own_fit = fit(titles[0][0])
     closest = _VERB * own_fit
     for verb, shares in titles:
+        if not (shared := shares.keys() & meanings.keys()):
+            continue
         said: dict[str, float] = {}
         covered = 0.0
-        for term in shares.keys() & meanings.keys():
+        for term in shared:
             credit, share_of_query, source = meanings[term]
             covered += credit * shares[term] / 100
             # A word of the query counts once, however many of its synonyms the title has.
             said[source] = max(said.get(source, 0), credit * share_of_query)
-        if not said:
-            continue
         # A phrase lends its verb only as far as it was said, or an operation with many would serve every verb.
         lent = (fit(verb) if verb else max(own_fit, fit(verb))) - own_fit
         closeness = _VERB * (own_fit + lent * min(1, covered * _LENDING))

@@ -1,6 +1,7 @@
 """Cuts text into words and stems, in the same way for the index and for a query."""
 
 import re
+from functools import lru_cache
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
 _NAME_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+")
@@ -34,6 +35,7 @@ def name_words(name: str) -> list[str]:
     return [part.lower() for part in _NAME_PART.findall(name)]
 
 
+@lru_cache(16384)
 def stem(word: str) -> str:
     """Drops inflections only. Deeper stemming would merge words that APIs keep apart: `container`, `contain`."""
     if word in _IRREGULAR:
