@@ -64,7 +64,10 @@ def test_newer_files_are_refused_and_left_as_they_are(sample, upgraded, home, mo
     assert refused(agent.tofu("read", "web")) == "version_mismatch"
     assert refused(agent.tofu("write", "web", hcl=data(a="b"), filename="more.tf")) == "version_mismatch"
     assert refused(agent.call("host_write_file", host="web", path="/app/a", content="")) == "version_mismatch"
-    for attempt in (lambda: Ledger(home), pilot.parts.audit.seal, trail.verify, trail.archive):
-        with pytest.raises(UnavailableError, match=r"newer cloud-pilot.*Upgrade"):
+    for attempt in (lambda: Ledger(home), trail.verify, trail.archive):
+        with pytest.raises(UnavailableError, match=r"newer cloud-pilot.*Upgrade") as refusal:
             attempt()
+        assert refusal.value.code == "version_mismatch"
+    with pytest.raises(UnavailableError, match=r"cannot be sealed.*newer cloud-pilot.*Upgrade"):
+        pilot.parts.audit.seal()
     assert files(home) == before

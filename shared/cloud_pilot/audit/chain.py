@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from cloud_pilot import jsontext
 from cloud_pilot.audit.trail import Damage, Report
 from cloud_pilot.errors import UnavailableError
+from cloud_pilot.store.formats import too_new
 from cloud_pilot.store.ports import Record
 from cloud_pilot.store.stores import Stores
 
@@ -103,7 +104,7 @@ class Chain:
             return None
         fields = json.loads(b"{" + rest)
         if fields.pop("v") > FORMAT:
-            raise UnavailableError("The audit log was sealed by a newer cloud-pilot. Upgrade this one.")
+            raise too_new("A seal of the audit log")
         return kind(**fields) if fields.pop("type") == kind.__name__ else None
 
     def next_after(self, head: Head, text: bytes) -> Seal | None:

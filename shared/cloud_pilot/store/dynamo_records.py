@@ -8,6 +8,7 @@ from typing import Any
 
 from cloud_pilot.errors import UnavailableError
 from cloud_pilot.store.aws_service import AwsService
+from cloud_pilot.store.formats import too_new
 from cloud_pilot.store.limits import decode_record, encode_record, is_record_key
 from cloud_pilot.store.ports import Record
 from cloud_pilot.store.s3_blobs import S3Blobs
@@ -138,10 +139,7 @@ class DynamoRecords:
     def _record(self, item: Item | None) -> Record | None:
         while item and not ("expires" in item and float(item["expires"]["N"]) <= time.time()):
             if int(item["v"]["N"]) > FORMAT:
-                raise UnavailableError(
-                    f"A record in {self._table} was written by a newer cloud-pilot. Upgrade this one.",
-                    code="store_unavailable",
-                )
+                raise too_new(f"A record in {self._table}")
             data = item["value"]["S"] if "value" in item else self._blobs.get(item["blob"]["S"])
             if data is not None:
                 return Record(item["sk"]["S"], decode_record(data), item["version"]["S"])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cloud_pilot.errors import UnavailableError
+from cloud_pilot.store.formats import too_new
 from cloud_pilot.store.limits import decode_record, encode_record
 from cloud_pilot.store.ports import Record
 
@@ -121,8 +122,6 @@ class SqliteRecords:
             found = db.execute("PRAGMA user_version").fetchone()[0]
             if found > FORMAT:
                 db.close()
-                raise UnavailableError(
-                    f"{self._path} was written by a newer cloud-pilot. Upgrade this one.", code="store_unavailable"
-                )
+                raise too_new(str(self._path))
             db.executescript(_SETTINGS if found == FORMAT else _SETTINGS + _SCHEMA)
         return db

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from cloud_pilot.config.tofu import Tofu
 from cloud_pilot.deadline import Deadline
-from cloud_pilot.errors import InputError, UnavailableError
+from cloud_pilot.errors import InputError
 from cloud_pilot.spelling import quoted
+from cloud_pilot.store.formats import too_new
 from cloud_pilot.store.ports import Blobs
 from cloud_pilot.tofu.hcl.allowlist import allowed_sources
 from cloud_pilot.tofu.hcl.sources import REGISTRY, full_address
@@ -87,5 +88,5 @@ class Supply:
 
 def _readable(pins: Pins) -> Pins:
     if pins["v"] != FORMAT:
-        raise UnavailableError("This workspace was pinned by a newer cloud-pilot. Upgrade this one.")
+        raise too_new("This workspace's list of providers and modules")
     return pins
