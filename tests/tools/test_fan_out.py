@@ -2,6 +2,8 @@
 
 import json
 import threading
+from concurrent import futures
+from types import SimpleNamespace
 
 from tests.harness.agent import ok, refused
 from tests.harness.wire import json_error, json_reply, xml_error
@@ -85,17 +87,32 @@ def test_nowhere_to_ask_is_a_failure_and_not_an_empty_answer(connect, wire):
 
 
 def test_a_region_that_never_answers_does_not_cost_the_others(connect, wire, stack, monkeypatch):
-    agent = connect(config={"sandbox": {"timeoutMs": 60_000}})
-    ok(agent.query(code=script(regions=TWO)))
-    monkeypatch.setattr("cloud_pilot.tools.fan_out._SECONDS_TO_FINISH", 60)
-    monkeypatch.setattr("cloud_pilot.tools.fan_out._SHARE_TO_FINISH", 0.95)
-    released = threading.Event()
+    # With one lane the first region has answered when the second is asked, and at that moment time runs out.
+    monkeypatch.setattr("cloud_pilot.tools.script_sdk.CALLS_AT_ONCE", 1)
+    asked, released, patience = futures.Future(), threading.Event(), []
     stack.callback(released.set)
-    wire.intercept = lambda sent: (sent.region == TWO[0] and released.wait(), json_reply({"TableNames": []}))[1]
-    result = agent.query(code=script(regions=TWO))
-    assert places(ok(result)["results"]) == [("aws", TWO[1])]
-    assert (places(ok(result)["failed"]), codes(ok(result))) == ([("aws", TWO[0])], ["timeout"])
-    assert TWO[0] in result["warnings"][0]
+
+    def answer(sent):
+        if sent.region == TWO[1]:
+            asked.set_result(None)
+            released.wait()
+        return json_reply({"TableNames": []})
+
+    def wait(works, seconds):
+        patience.append(seconds)
+        futures.wait([*works, asked], seconds, futures.FIRST_COMPLETED)
+        return futures.wait(works, 0)
+
+    monkeypatch.setattr("cloud_pilot.tools.fan_out.futures", SimpleNamespace(wait=wait))
+    wire.intercept = answer
+    result = connect().query(code=script(regions=[*TWO, "us-east-1"]))
+    assert places(ok(result)["results"]) == [("aws", TWO[0])]
+    assert (places(ok(result)["failed"]), codes(ok(result))) == (
+        [("aws", TWO[1]), ("aws", "us-east-1")],
+        ["timeout"] * 2,
+    )
+    assert TWO[1] in result["warnings"][0]
+    assert max(patience) <= 29
 
 
 def test_writes_are_previewed_and_each_is_bound_to_its_own_regions_output(connect, wire, aws):
@@ -149,3 +166,33 @@ def test_a_write_is_previewed_everywhere_if_one_of_its_accounts_demands_that(con
     for other, status in (("strict", "needs_dry_run"), ("watched", "needs_approval"), ("closed", "ok")):
         result = agent.execute(code=script(CREATE, accounts=["aws", other]))
         assert (result["status"], wire.actions().count("CreateQueue")) == (status, status == "ok")
+
+
+def test_the_results_of_a_write_can_be_written_down_by_a_later_step(connect, wire, aws):
+    agent = connect(mode="full")
+    code = f"""
+        const {{results}} = await sdk.each({json.dumps({**CREATE, "regions": TWO, "select": "QueueUrl"})});
+        const params = {{Name: "queues", Type: "String", Value: JSON.stringify(results)}};
+        return (await sdk.request({{service: "ssm", action: "PutParameter", params}})).success;
+    """
+    assert ok(agent.execute(change=agent.execute(code=code)["id"])) is True
+    assert json.loads(aws("ssm").get_parameter(Name="queues")["Parameter"]["Value"]) == [
+        {"account": "aws", "region": region, "data": f"{wire.url}/123456789012/jobs"} for region in TWO
+    ]
+
+
+def test_waiting_for_a_write_that_has_ended_succeeds_and_for_a_copy_of_its_result_fails(admin):
+    code = f"""
+        const {{results: [made]}} = await sdk.each({json.dumps(CREATE)});
+        return [(await sdk.wait(made)).success, (await sdk.wait({{...made}})).success];
+    """
+    assert ok(admin.execute(code=code)) == [True, False]
+
+
+def test_a_preview_that_another_account_forced_can_be_run_even_if_that_one_drops_out(connect, wire):
+    lenient = {"mode": "full", "dryRunPolicy": "disabled"}
+    agent = connect(providers=[lenient, {"name": "strict", "mode": "full", "allowedRegions": TWO}])
+    preview = agent.execute(code=script(CREATE, accounts="*", regions=["us-east-1"]))
+    assert (preview["status"], wire.actions().count("CreateQueue")) == ("needs_dry_run", 0)
+    found = ok(agent.execute(change=preview["id"]))
+    assert (places(found["results"]), codes(found)) == ([("aws", "us-east-1")], ["region_not_allowed"])

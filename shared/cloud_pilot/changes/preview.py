@@ -39,8 +39,8 @@ class Preview:
         self._existing: set[int] = set()
         self.account_ids: dict[str, str] = {}
         self.needs_approval = False
-        self.tracked = False
-        """False if every write is in an account whose dryRunPolicy is disabled."""
+        self.tracked = not asked_for
+        """False if it was asked for, and every write is in an account whose dryRunPolicy is disabled."""
 
     @property
     def steps(self) -> list[Step]:

@@ -20,7 +20,7 @@ from cloud_pilot.tools.lanes import Lanes
 
 T = TypeVar("T")
 
-_BESIDE_DATA = ("truncated", "nextParams", "failures", "wait")
+_SHORTFALLS = ("truncated", "nextParams", "failures")
 # Less than a list that is being joined leaves over, so that its pages so far are in by then.
 _SECONDS_TO_FINISH = 1.0
 _SHARE_TO_FINISH = 0.2
@@ -41,6 +41,11 @@ class Failure(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         account, region = (self.request.account, self.request.region) if self.request else (None, None)
         return {"account": account, "region": region, "error": self.error.as_json()}
+
+
+def around_data(answer: Answer) -> dict[str, Any]:
+    """What a script is told of a call that succeeded, besides its data."""
+    return {"success": True, "error": None, "metadata": answer.metadata, **(answer.preview or {})}
 
 
 class FanOut:
@@ -127,9 +132,9 @@ class FanOut:
             answer = self._result(call)
         except PilotError as error:
             return Failure(request, error, unrecorded=False)
-        beside = {key: value for key, value in answer.metadata.items() if key in _BESIDE_DATA}
+        shortfalls = {key: value for key, value in answer.metadata.items() if key in _SHORTFALLS}
         where = {"account": request.account, "region": request.region}
-        return {**where, "data": answer.data, **beside, **(answer.preview or {})}
+        return {**where, "data": answer.data, **shortfalls, "unlisted": around_data(answer)}
 
     def _result(self, work: Future[T]) -> T:
         """Gives up while the script still has time to use the answers that did come."""

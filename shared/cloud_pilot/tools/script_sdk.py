@@ -19,7 +19,7 @@ from cloud_pilot.gate.gate import Gate, asked
 from cloud_pilot.gate.request import Answer, Request, Turn
 from cloud_pilot.gate.run import Run
 from cloud_pilot.parsing import parse
-from cloud_pilot.tools.fan_out import Each, Failure, FanOut
+from cloud_pilot.tools.fan_out import Each, Failure, FanOut, around_data
 from cloud_pilot.tools.lanes import Lanes
 
 if TYPE_CHECKING:
@@ -132,13 +132,7 @@ class ScriptSdk:
             if isinstance(error, CloudError) and error.status:
                 metadata = {"httpStatus": error.status, "requestId": error.request_id}
             return {"success": False, "data": None, "error": error.as_json(), "metadata": metadata}
-        return {
-            "success": True,
-            "data": answer.data,
-            "error": None,
-            "metadata": answer.metadata,
-            **(answer.preview or {}),
-        }
+        return {"success": True, "data": answer.data, **around_data(answer)}
 
     def _each(self, argument: Any, turn: Turn) -> dict[str, Any]:
         outcomes: Iterable[dict[str, Any] | Failure]

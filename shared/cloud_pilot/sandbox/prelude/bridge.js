@@ -65,11 +65,10 @@ function call(method, argument) {
   return new Call((resolve) => (waiting[id] = resolve));
 }
 
-// Given a write's own answer, or a result of sdk.each, it waits for what the cloud has still to do, if anything.
+// Given a write's own answer, it waits for what the cloud has still to do, if anything.
 function wait(argument) {
-  if (typeof argument?.success !== "boolean" && argument?.data === undefined) return call("wait", argument);
-  const rest = argument.metadata?.wait ?? argument.wait;
-  return rest ? call("wait", rest) : NativePromise.resolve(argument);
+  if (typeof argument?.success !== "boolean") return call("wait", argument);
+  return argument.metadata?.wait ? call("wait", argument.metadata.wait) : NativePromise.resolve(argument);
 }
 
 const errorText = hidden(function () {
@@ -81,7 +80,16 @@ function makePrintable(outcome) {
   if (typeof error === "object" && error !== null) defineProperty(error, "toString", errorText);
 }
 
+// A result of sdk.each is an answer too. What differs between a preview and its run stays out of its JSON, which a
+// later write may hold.
+function makeAnswer(result) {
+  const { unlisted } = result;
+  delete result.unlisted;
+  for (const key in unlisted) defineProperty(result, key, hidden(unlisted[key]));
+}
+
 function answer(id, value) {
+  if (isArray(value?.results)) for (let i = 0; i < value.results.length; i++) makeAnswer(value.results[i]);
   makePrintable(value);
   if (isArray(value?.failed)) for (let i = 0; i < value.failed.length; i++) makePrintable(value.failed[i]);
   waiting[id](value);
