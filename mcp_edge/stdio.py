@@ -12,12 +12,12 @@ from mcp.server.stdio import stdio_server
 from cloud_pilot.caller import Caller
 from cloud_pilot.pilot import Pilot
 from mcp_edge.server import build_server
-from mcp_edge.signals import endings
+from mcp_edge.signals import endings, handling
 
 
-async def _lines() -> AsyncIterator[str]:
+async def _lines(lines: asyncio.Queue[str]) -> AsyncIterator[str]:
     """From a thread that does nothing else: the SDK's own reader borrows one for each line."""
-    loop, lines = asyncio.get_running_loop(), asyncio.Queue[str]()
+    loop = asyncio.get_running_loop()
     wire = os.fdopen(os.dup(0), encoding="utf-8", errors="replace")
     # Whatever else reads, such as a credential_process, finds nothing and cannot take a client's message.
     with open(os.devnull, "rb") as nothing:  # noqa: PTH123
@@ -32,9 +32,6 @@ async def _lines() -> AsyncIterator[str]:
             finally:
                 loop.call_soon_threadsafe(lines.put_nowait, "")
 
-    # A client that quits sends one of these. As when the input ends, work that has begun is finished first.
-    for ending in endings():
-        loop.add_signal_handler(ending, lines.put_nowait, "")
     threading.Thread(target=read, name="stdin", daemon=True).start()
     while line := await lines.get():
         yield line
@@ -54,15 +51,28 @@ class _Wire:
     async def flush(self) -> None:
         self._file.flush()
 
+    def hang_up(self) -> None:
+        """Frees the loop if it is stuck in a write, because the client has stopped reading."""
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), self._file.fileno(), inheritable=False)
+
 
 async def serve_stdio(pilot: Pilot, caller: str) -> None:
     server = build_server(pilot, lambda _: Caller(caller))
-    try:
-        async with stdio_server(cast(Any, _lines()), cast(Any, _Wire())) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
-    except* ConnectionError:
-        # The client has gone, as when the input ends.
-        pass
-    finally:
-        # Work that is still running reports its progress to this loop.
-        await asyncio.to_thread(pilot.close)
+    loop, lines, wire = asyncio.get_running_loop(), asyncio.Queue[str](), _Wire()
+
+    def end() -> None:
+        wire.hang_up()
+        loop.call_soon_threadsafe(lines.put_nowait, "")
+
+    # A client that quits sends one of these. As when the input ends, work that has begun is finished first.
+    with handling(endings(), end):
+        try:
+            async with stdio_server(cast(Any, _lines(lines)), cast(Any, wire)) as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+        except* ConnectionError:
+            # The client has gone, as when the input ends.
+            pass
+        finally:
+            # Work that is still running reports its progress to this loop.
+            await asyncio.to_thread(pilot.close)

@@ -16,12 +16,13 @@ from mcp_edge.cli.settings import settings_of
 from mcp_edge.cli.terminal import say
 from mcp_edge.console.local import LINK_SECONDS, LocalDoor
 from mcp_edge.console.loopback import serving_console
+from mcp_edge.signals import endings
 
 
 def console(options: Namespace) -> int:
     require_person("open the console")
     # So that a change which runs here is finished, and servers stop giving out this address.
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    for ending in endings():
         signal.signal(ending, signal.default_int_handler)
     with closing(Pilot(settings_of(options))) as pilot:
         ledger = pilot.parts.ledger

@@ -1,6 +1,7 @@
 """Serves the application on a socket."""
 
 import logging
+import signal
 import socket
 from collections.abc import Awaitable, Callable
 
@@ -11,13 +12,16 @@ from starlette.types import ASGIApp
 from cloud_pilot.config.access import Http
 from cloud_pilot.errors import ConfigError
 from cloud_pilot.timing import ANSWER_SECONDS
+from mcp_edge.signals import endings, handling
 
 log = logging.getLogger("cloud_pilot")
 
 
 def serve_http(app: ASGIApp, config: Http, start: Callable[[], Awaitable[object]] | None = None) -> None:
     """`start` takes the place of lifespan events. If it raises, no port is opened."""
-    uvloop.run(_serve(app, config, start))
+    # uvicorn finishes its work on SIGTERM, but knows nothing of a terminal that closes.
+    with handling(set(endings()) - {signal.SIGTERM}, lambda: signal.raise_signal(signal.SIGTERM)):
+        uvloop.run(_serve(app, config, start))
 
 
 async def _serve(app: ASGIApp, config: Http, start: Callable[[], Awaitable[object]] | None) -> None:

@@ -1,8 +1,9 @@
 """The time that one tool call has, shared by every thread that works for it."""
 
 import math
-import threading
 import time
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 
 from cloud_pilot.errors import LimitError, PilotError
 
@@ -15,7 +16,8 @@ class Deadline:
         self.seconds = seconds
         self._latest = latest
         self._end = time.monotonic() + seconds
-        self._stopped = threading.Event()
+        # Not an Event: a signal's handler may stop this on a thread that is inside `sleep`, and holds an Event's lock.
+        self._stopped: SimpleQueue[None] = SimpleQueue()
         self._reason: PilotError | None = None
 
     def remaining(self) -> float:
@@ -31,7 +33,7 @@ class Deadline:
 
     def stop(self, reason: PilotError) -> None:
         self._reason = self._reason or reason
-        self._stopped.set()
+        self._stopped.put(None)
 
     def error(self) -> PilotError:
         """Why the work had to end."""
@@ -46,5 +48,8 @@ class Deadline:
 
     def sleep(self, seconds: float) -> None:
         """Pauses, and raises as soon as the deadline ends."""
-        self._stopped.wait(min(seconds, self.remaining()))
+        with suppress(Empty):
+            self._stopped.get(timeout=max(0.0, min(seconds, self.remaining())))
+            # For the next thread that pauses.
+            self._stopped.put(None)
         self.check()

@@ -104,6 +104,7 @@ class Aftermath:
     def _renew(self, write: _Write, renewed: Callable[..., Reversal]) -> None:
         entry = write.entry
         observer = Observer(self._gate, self._run, Where(entry.provider, entry.account, entry.region))
+        observer.outlast_stop()
         catalog = self._gate.library.get(entry.provider, self._run.deadline)
         try:
             write.reversal = renewed(catalog, write.reversal, observer)

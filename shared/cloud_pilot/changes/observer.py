@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cloud_pilot.changes.model import Where, digest
+from cloud_pilot.deadline import Deadline
 from cloud_pilot.errors import LimitError, RefusedError
 from cloud_pilot.gate.admission import Admitted
 from cloud_pilot.gate.gate import Gate
@@ -20,6 +21,10 @@ class Observer:
         self._where = where
         self._run = apart(run)
         self.secrets: list[str] = []
+
+    def outlast_stop(self) -> None:
+        """For the reads after a write. Without them, undo could not tell what it left from someone else's work."""
+        self._run.deadline = Deadline(self._run.deadline.until_end())
 
     def __call__(self, service: str, action: str, params: Mapping[str, Any]) -> dict[str, Any]:
         admitted = self._gate.admit(self._where.request(service, action, params), self._run)

@@ -82,6 +82,7 @@ class Writer:
             self._conclude(entry)
             raise
         view["outcome"] = "ok"
+        observer.outlast_stop()
         visible = shown(answer, admitted, run)
         if wait := with_wait(visible, admitted).metadata.get("wait"):
             view["stillRunning"] = True
