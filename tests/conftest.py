@@ -37,6 +37,11 @@ gc.set_threshold(50_000, 20, 100)
 skip_needless_aliasing()
 
 
+def pytest_unconfigure():
+    """pytest ends with several full collections, and xdist interrupts a worker that takes five seconds to go."""
+    gc.freeze()
+
+
 @pytest.fixture(autouse=True)
 def own_identity_is_not_left_behind(monkeypatch):
     """A process keeps the AWS identity that it first finds, so one that a test made up must end with the test."""
