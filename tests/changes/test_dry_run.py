@@ -104,15 +104,6 @@ def test_one_script_can_make_the_writes_of_two_previews(agent, queues, wire):
     assert agent.execute(change=second["id"]) == done
 
 
-def test_a_call_that_is_sent_over_and_over_writes_once(agent, wire):
-    statuses = [agent.execute(**make_queue("jobs"))["status"] for _ in range(6)]
-    assert statuses == ["needs_dry_run", "ok", *["needs_dry_run"] * 4]
-    assert wire.actions().count("CreateQueue") == 1
-    repeat = agent.execute(**make_queue("jobs"))
-    assert "already been run" in repeat["warnings"][0]
-    assert agent.execute(change=repeat["id"])["status"] == "ok"
-
-
 def test_a_dry_run_of_deleting_one_bucket_does_not_permit_another(unsupervised, buckets):
     unsupervised.execute(**delete_bucket("aaa"), dryRun=True)
     assert unsupervised.execute(**delete_bucket("bbb"))["status"] == "needs_dry_run"

@@ -30,6 +30,7 @@ from mcp_edge.console.loopback import serving_console
 from mcp_edge.console.visitor import Sight, Visitor
 from mcp_edge.server import build_server
 from tests.harness.agent import connected, ok, refused
+from tests.harness.overtaking import overtake_next_preview
 from tests.harness.person import approve
 from tests.harness.processes import CLOUD_PILOT, free_port, listening
 from tests.harness.sshd import sshd
@@ -230,6 +231,16 @@ def test_nothing_is_written_if_the_file_its_link_or_the_host_changed_after_the_p
         assert reason in granted(asked)["error"]["message"]
         editor.edit(edited, {"allowed_paths": [str(server.files)]})
     assert twin.read_text() == "old"
+
+
+def test_a_restart_that_its_resend_overtakes_is_not_asked_for_again(agent, granted, server, monkeypatch):
+    def ask():
+        return agent.call("host_restart_service", host="web", service="nginx")
+
+    others = overtake_next_preview(monkeypatch, lambda: granted(ask()))
+    slow = ask()
+    assert (slow["status"], slow["id"]) == ("ok", others[0]["id"])
+    assert server.calls().count(["systemctl", "restart", "nginx"]) == 1
 
 
 def test_a_restart_is_sent_once_after_its_intent_and_a_dropped_one_is_unknown(agent, granted, server, pilot, audit):

@@ -2,9 +2,9 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,6 +13,7 @@ from cloud_pilot.changes.cipher import Cipher
 from cloud_pilot.changes.console_address import ConsoleAddress
 from cloud_pilot.changes.listing import Listing, newest_first, read_each
 from cloud_pilot.changes.model import LEASE_SECONDS, OPEN, Change, Entry, Plan, tags
+from cloud_pilot.changes.offers import Offer, Offers
 from cloud_pilot.changes.open_previews import OpenPreviews
 from cloud_pilot.changes.views import described
 from cloud_pilot.config.model import Config
@@ -31,16 +32,6 @@ class _ConflictError(UnavailableError):
     code = "conflict"
 
 
-@dataclass(frozen=True)
-class Offer:
-    """A preview, as a later run finds it: by what was asked for, or by any of its writes."""
-
-    id: str
-    program: str
-    writes: list[str]
-    by_id_only: bool
-
-
 class Ledger:
     """Each change is a group of records: its state, plan, journal and result. All but the state are encrypted."""
 
@@ -56,6 +47,7 @@ class Ledger:
         self.longest_open = config.changes.preview_seconds + 2 * config.approvals.expiry_seconds
         self.listing = Listing(stores.records, self.find, self._keep)
         self._previews = OpenPreviews(stores.records, self.find, self.longest_open)
+        self.offers = Offers(stores.records, self.longest_open)
         self.console = ConsoleAddress(stores.records, config)
 
     def create(self, change: Change) -> Change:
@@ -124,7 +116,7 @@ class Ledger:
     def recent(self, owner: str) -> list[Change]:
         """The latest, and any older one that has not ended."""
         latest = [record.value["id"] for record in self._records.scan(f"recent/{owner}", limit=_RECENT)]
-        older = {offer.id for offer in self.offers(owner)}.difference(latest)
+        older = {offer.id for offer in self.offers.of(owner)}.difference(latest)
         # What has ended stays so, and need not be read again.
         unknown = sorted(older - self._ended.get(owner, set()))
         found = filter(None, read_each(lambda change_id: self.find(change_id, owner), unknown))
@@ -132,12 +124,13 @@ class Ledger:
         self._ended[owner] = older.difference(change.id for change in unended)
         return [*self._existing(latest, owner), *unended]
 
-    def offer(self, owner: str, offer: Offer) -> None:
-        self._put(f"previews/{owner}", f"{offer.program}/{offer.id}", vars(offer), self.longest_open)
-
-    def offers(self, owner: str, program: str = "") -> list[Offer]:
-        found = self._records.scan(f"previews/{owner}", prefix=program)
-        return [Offer(**without_format(record.value)) for record in found]
+    def offer_once(self, change: Change, offer: Offer, known: Container[str]) -> Change:
+        """If the same call has left a change since the `known` ones were read, gives that, and this one expires."""
+        first = self.offers.add_unless_overtaken(change.owner, offer, known)
+        if first == change.id:
+            return change
+        self.move(change, state="expired", durable=False)
+        return self.get(first, change.owner)
 
     def offered(self, offers: Iterable[Offer], owner: str) -> list[Change]:
         """Their changes, newest first."""

@@ -10,7 +10,7 @@ from cloud_pilot.changes.clearance import Clearance
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.matching import Matcher
-from cloud_pilot.changes.model import Step, key_of
+from cloud_pilot.changes.model import STARTED, Change, Step, key_of
 from cloud_pilot.changes.prerequisites import Prerequisites
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.recording import Recording
@@ -50,6 +50,8 @@ class Safeguard:
         """Called once, before the first real write. If it raises, nothing is written."""
         self.recording = Recording({})
         self.preview: Preview | None = None
+        self.repeats: Change | None = None
+        """The dry run that the first write would have used up, had another run not done so."""
         self.writer = Writer(gate, ledger, run, job)
 
     @property
@@ -191,12 +193,17 @@ class Safeguard:
     def _borrow(self, admitted: Admitted) -> bool:
         ledger, run = self._ledger, self._run
         wanted = ledger.cipher.blind(run.caller, key_of(admitted))
-        for change in ledger.offered((each for each in ledger.offers(run.caller) if wanted in each.writes), run.caller):
+        lenders = (each for each in ledger.offers.of(run.caller) if wanted in each.writes)
+        for change in ledger.offered(lenders, run.caller):
             if change.state == "previewed":
                 cleared = Clearance(self._gate, run, ledger.plan(change.id))
                 if not cleared.needs_approval and self._job.claim(change):
                     self._adopt(cleared)
                     return True
+                change = ledger.get(change.id, run.caller)
+            if change.state in STARTED and not self._has_written:
+                self.repeats = change
+                break
         return False
 
     def _adopt(self, cleared: Clearance) -> None:

@@ -10,9 +10,10 @@ from cloud_pilot import jsontext
 from cloud_pilot.changes import undoing
 from cloud_pilot.changes.clearance import Clearance
 from cloud_pilot.changes.job import Job
-from cloud_pilot.changes.ledger import Ledger, Offer
+from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.managed import Managed
-from cloud_pilot.changes.model import OPEN, Change, Plan, Program, call_key, digest
+from cloud_pilot.changes.model import OPEN, STARTED, Change, Plan, Program, call_key, digest
+from cloud_pilot.changes.offers import Offer
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.safeguard import Safeguard
 from cloud_pilot.changes.views import changeset
@@ -58,11 +59,11 @@ class Changing:
         # Two submitted jobs are two requests, however alike, and neither may stand for the other.
         key = job.change.key if job.change else ""
         name = ledger.cipher.blind(owner, digest(vars(replace(program, select=""))) + key)
-        offers = {} if dry_run else {offer.id: offer for offer in ledger.offers(owner, name)}
+        offers = {} if dry_run else {offer.id: offer for offer in ledger.offers.of(owner, name)}
         earlier = ledger.offered(offers.values(), owner)
         if earlier and earlier[0].state in (*OPEN, "running") and not offers[earlier[0].id].by_id_only:
             return self._carry_on(earlier[0], program.select, run, job)
-        repeats = next((change for change in earlier if change.state in ("running", "finished", "lost")), None)
+        repeats = next((change for change in earlier if change.state in STARTED), None)
         safeguard = Safeguard(self._gate, ledger, run, job, may_borrow=not repeats)
         if dry_run:
             safeguard.preview = Preview(self._gate, run, asked_for=True)
@@ -80,26 +81,35 @@ class Changing:
         if result["status"] == "error" or not views or not preview.tracked:
             return {**result, "changes": recordable(views), "next": "This was a dry run: nothing was changed."}
         plan = preview.plan(program, replay, safeguard.recording)
-        if repeats:
+        if repeats := repeats or safeguard.repeats:
             run.warn(f"The same change has already been run, as {repeats.id}. Run this one only to do it twice.")
         if earlier and earlier[0].state == "rejected":
             plan.warnings.append(f"{earlier[0].approver} rejected the same change, as {earlier[0].id}.")
             run.warn(plan.warnings[-1])
-        return {**result, **self._keep(plan, preview, name, run, is_repeat=bool(repeats))}
+        change = self._course.begin(plan, run, len(plan.writes))
+        offer = self._offer(change, plan, preview, name, is_repeat=bool(repeats))
+        if dry_run:
+            ledger.offers.add(owner, offer)
+        elif (first := ledger.offer_once(change, offer, offers)).id != change.id:
+            if first.state != "previewed":
+                return standing(ledger, first.id, owner, 0)
+            return self._present(first, ledger.plan(first.id), preview, run)
+        return {**result, **self._present(change, plan, preview, run)}
 
-    def _keep(self, plan: Plan, preview: Preview, name: str, run: Run, *, is_repeat: bool) -> Result:
-        ledger, change = self._ledger, self._course.begin(plan, run, len(plan.writes))
+    def _offer(self, change: Change, plan: Plan, preview: Preview, name: str, *, is_repeat: bool) -> Offer:
         # A script that was revised after a preview that nobody asked for expects another preview, not its first write.
         lent = plan.writes if preview.asked_for and not preview.needs_approval else []
-        hashes = [ledger.cipher.blind(run.caller, call_key(s, s.service, s.operation, s.params)) for s in lent]
+        hashes = [self._ledger.cipher.blind(change.owner, call_key(s, s.service, s.operation, s.params)) for s in lent]
         # Only its id runs a repeat, so that a call which is sent again and again cannot preview itself and then run.
-        ledger.offer(run.caller, Offer(change.id, name, hashes, by_id_only=is_repeat and not preview.needs_approval))
+        return Offer(change.id, name, hashes, by_id_only=is_repeat and not preview.needs_approval)
+
+    def _present(self, change: Change, plan: Plan, preview: Preview, run: Run) -> Result:
         if not preview.needs_approval:
             return previewed(change, plan, "ok" if preview.asked_for else "needs_dry_run")
         if preview.asked_for:
             hint = f"Nothing was changed. To ask for its approval, call execute with change: {change.id}."
             return {**previewed(change, plan, "ok"), "next": hint}
-        return awaiting(ledger, self._course.request_approval(change, plan, run), plan)
+        return awaiting(self._ledger, self._course.request_approval(change, plan, run), plan)
 
     def _carry_on(self, change: Change, select: str, run: Run, job: Job) -> Result:
         def check(change: Change, plan: Plan) -> Checked:

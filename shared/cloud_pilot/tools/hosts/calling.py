@@ -5,8 +5,9 @@ from dataclasses import replace
 from cloud_pilot.changes import host_journal
 from cloud_pilot.changes.host_preview import plan_of
 from cloud_pilot.changes.job import Job
-from cloud_pilot.changes.ledger import Ledger, Offer
+from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.model import OPEN, Change, Plan, digest
+from cloud_pilot.changes.offers import Offer
 from cloud_pilot.errors import PilotError, RefusedError
 from cloud_pilot.gate.host_order import Order
 from cloud_pilot.gate.hosts import HostGate, Passed
@@ -74,7 +75,8 @@ class HostCalling:
         """The same call again finds the change that is still open, so that a person is asked once."""
         ledger, owner, warnings = self._ledger, run.caller, []
         name = ledger.cipher.blind(owner, digest([order.as_json(), undoes]))
-        if last := next(iter(ledger.offered(ledger.offers(owner, name), owner)), None):
+        offers = ledger.offers.of(owner, name)
+        if last := next(iter(ledger.offered(offers, owner)), None):
             if last.state in (*OPEN, "running"):
                 return last
             if last.state == "rejected":
@@ -84,8 +86,7 @@ class HostCalling:
         for warning in warnings:
             run.warn(warning)
         change = self._course.begin(plan_of(order, passed, warnings, undoes), run, int(order.changes))
-        ledger.offer(owner, Offer(change.id, name, [], by_id_only=False))
-        return change
+        return ledger.offer_once(change, Offer(change.id, name, [], by_id_only=False), {each.id for each in offers})
 
     def _run(self, passed: Passed, plan: Plan, change: Change, run: Run, job: Job) -> Result:
         run.deadline.restart(_WRITE_SECONDS if passed.order.changes else _READ_SECONDS)
