@@ -25,6 +25,8 @@ from cloud_pilot.audit.sinks import FileSink
 from cloud_pilot.deadline import Deadline
 from cloud_pilot.jobs.queues import ChildProcesses
 from cloud_pilot.providers.aws import adapter
+from cloud_pilot.providers.ssh import loop
+from cloud_pilot.providers.ssh.pool import _links as logins
 from cloud_pilot.sandbox import pool
 from cloud_pilot.store.aws_service import AwsService
 from cloud_pilot.store.folder_blobs import FolderBlobs
@@ -109,6 +111,17 @@ def _on_host(ask, real, describe, connection_of):
         return result
 
     return step
+
+
+def wait_for_abandoned_ssh():
+    """A login, or work that is cleaning up, outlasts a call that ran out of time. Their steps belong to that call."""
+
+    async def ended():
+        cancelled = [task for task in loop._tasks if task.cancelling()]
+        await asyncio.gather(*cancelled, *logins.values(), return_exceptions=True)
+
+    if loop._tasks:
+        asyncio.run_coroutine_threadsafe(ended(), loop._loop()).result()
 
 
 def simulated(ask, clock):

@@ -9,7 +9,7 @@ import traceback
 from multiprocessing import Pipe
 
 from cloud_pilot.errors import PilotError
-from tests.faults.inside import simulated
+from tests.faults.inside import simulated, wait_for_abandoned_ssh
 
 _HUNG_SECONDS = 60
 
@@ -104,5 +104,6 @@ def _serve(pipe, clock):
                 # Powertools raises this when every message of a batch is to come again.
                 if not isinstance(raised, PilotError) and type(raised).__name__ != "BatchProcessingError":
                     crashes.seen.append(traceback.format_exc())
+            wait_for_abandoned_ssh()
             pipe.send(("ended", result, error, crashes.seen))
             crashes.seen.clear()
