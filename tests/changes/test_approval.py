@@ -197,7 +197,7 @@ def test_the_approver_is_told_what_is_hidden_a_late_ticket_and_an_earlier_reject
     cli("reject", agent.execute(**command)["id"])
     change = agent.execute(**command)["id"]
     agent.execute(change=change, ticket="CHG-9")
-    assert "not attached" in agent.execute(change=change, ticket="CHG-10")["warnings"][0]
+    assert "not attached" in agent.execute(change=change, ticket="CHG-10")["warnings"][-1]
     screen = person(change, "n")[1]
     for shown in ("may be code that cannot be shown", "as the agent gave them: 1", "CHG-9", "rejected the same change"):
         assert shown in screen

@@ -1,11 +1,16 @@
 """A client that sends a call again, also before its first answer has come, makes one change."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from cloud_pilot.changes.job import Job
+from cloud_pilot.changes.offers import Offers
+from cloud_pilot.tools.course import Course
 from tests.harness.agent import refused
-from tests.harness.overtaking import overtake_next_preview
+from tests.harness.overtaking import overtake_next, overtake_next_preview
+from tests.harness.person import approve
 from tests.harness.scripts import all_of, delete_bucket, make_queue, script
 
 JOBS = make_queue("jobs")
@@ -61,3 +66,85 @@ def test_a_script_makes_a_write_as_often_as_it_was_previewed(agent, wire):
         agent.execute(**JOBS, dryRun=True)
     thrice = script('for (let i = 0; i < 3; i++) await call("sqs:CreateQueue", {QueueName: "jobs"});')
     assert (refused(agent.execute(**thrice)), wire.actions().count("CreateQueue")) == ("not_previewed", 2)
+
+
+def delay_of(aws):
+    sqs = aws("sqs")
+    url = sqs.get_queue_url(QueueName="jobs")["QueueUrl"]
+    return url, sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["All"])["Attributes"]["DelaySeconds"]
+
+
+def test_a_borrower_whose_write_depends_on_a_read_writes_once(agent, aws):
+    aws("sqs").create_queue(QueueName="jobs")
+    body = f"""const QueueUrl = "{delay_of(aws)[0]}";
+        const now = (await call("sqs:GetQueueAttributes", {{QueueUrl, AttributeNames: ["All"]}})).Attributes;
+        await call("sqs:SetQueueAttributes", {{QueueUrl, Attributes: {{DelaySeconds: `${{+now.DelaySeconds + 10}}`}}}});"""
+    agent.execute(**script(body), dryRun=True)
+    statuses = [agent.execute(**script(body + "return 1"))["status"] for _ in range(4)]
+    assert (statuses, delay_of(aws)[1]) == (["ok", *["needs_dry_run"] * 3], "10")
+
+
+@pytest.mark.parametrize("dry_runs", [1, 2])
+@pytest.mark.parametrize("before", [(Offers, "put_in_front"), (Job, "claim")], ids=["choosing", "claiming"])
+def test_a_borrower_that_its_resends_overtake_writes_once(connect, store, wire, monkeypatch, dry_runs, before):
+    agent = connect(providers=[{"mode": "read-write"}], **store)
+    for _ in range(dry_runs):
+        agent.execute(**JOBS, dryRun=True)
+    overtake_next(monkeypatch, *before, lambda: [agent.execute(**all_of(JOBS)) for _ in range(3)])
+    slow, *later = (agent.execute(**all_of(JOBS))["status"] for _ in range(4))
+    assert (slow, set(later), wire.actions().count("CreateQueue")) == ("ok", {"needs_dry_run"}, 1)
+
+
+def test_a_write_that_was_previewed_with_another_and_not_made_is_no_repeat(agent):
+    agent.execute(**all_of(JOBS, make_queue("mail")), dryRun=True)
+    assert agent.execute(**JOBS)["status"] == "ok"
+    preview, done = (agent.execute(**make_queue("mail")) for _ in range(2))
+    assert ("warnings" in preview, done["status"]) == (False, "ok")
+
+
+def test_a_change_that_sent_nothing_is_not_called_run(agent, aws):
+    url = aws("sqs").create_queue(QueueName="jobs")["QueueUrl"]
+    params = {"QueueUrl": url, "Attributes": {"DelaySeconds": "60"}}
+    slower = {"service": "sqs", "action": "SetQueueAttributes", "params": params}
+    agent.execute(**slower)
+    aws("sqs").set_queue_attributes(QueueUrl=url, Attributes={"DelaySeconds": "30"})
+    stale, preview, done = (agent.execute(**slower) for _ in range(3))
+    assert (refused(stale), "warnings" in preview, done["status"], delay_of(aws)[1]) == ("stale", False, "ok", "60")
+
+
+@pytest.mark.parametrize("how", [{}, {"dryRun": True}], ids=["resent", "previewed"])
+def test_the_approver_of_a_repeat_is_told_and_so_is_each_resend(connect, cli, how):
+    agent = connect(providers=[{"mode": "read-write", "approval": "all"}])
+    first = agent.execute(**JOBS)["id"]
+    approve(first)
+    assert agent.status(id=first, wait=10)["status"] == "ok"
+    told = [agent.execute(**JOBS, **how), agent.execute(**JOBS)]
+    told.append(agent.status(id=told[0]["id"]))
+    assert [len(each["warnings"]) for each in told] == [1, 1, 1]
+    assert all(f"already been run, as {first}" in each["warnings"][0] for each in told)
+    assert f"already been run, as {first}" in approve(told[0]["id"])[1]
+
+
+def test_a_repeat_is_known_for_half_an_hour_however_short_previews_are(connect, wire, monkeypatch):
+    agent = connect(providers=[{"mode": "read-write"}], changes={"previewSeconds": 30}, approvals={"expirySeconds": 1})
+    assert [agent.execute(**JOBS)["status"] for _ in range(2)] == ["needs_dry_run", "ok"]
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 1_800)
+    assert [agent.execute(**JOBS)["status"] for _ in range(2)] == ["needs_dry_run"] * 2
+
+
+def test_an_overtaken_copy_leaves_its_ticket_and_a_record_of_where_it_went(agent, buckets, audit, monkeypatch):
+    others = overtake_next_preview(monkeypatch, lambda: agent.execute(**delete_bucket("aaa")))
+    slow = agent.execute(**delete_bucket("aaa"), ticket="OPS-1")
+    assert [(each["id"], each["ticket"]) for each in agent.status()["result"]["openWork"]] == [(slow["id"], "OPS-1")]
+    assert [each["sameAs"] for each in audit(outcome="expired")] == [others[0]["id"]]
+
+
+def test_a_copy_that_is_overtaken_as_it_asks_for_approval_gives_the_outcome(agent, buckets, monkeypatch):
+    def run_it():
+        approve(change := agent.execute(**delete_bucket("aaa"))["id"])
+        return agent.status(id=change, wait=10)
+
+    others = overtake_next(monkeypatch, Course, "request_approval", run_it)
+    slow = agent.execute(**delete_bucket("aaa"))
+    assert (slow["status"], slow["id"]) == ("ok", others[0]["id"])

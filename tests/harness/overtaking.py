@@ -1,16 +1,20 @@
-"""Lets other calls pass one that is about to keep its preview."""
+"""Lets other calls pass one that is about to take a step."""
 
 from cloud_pilot.tools.course import Course
 
 
-def overtake_next_preview(monkeypatch, meanwhile):
+def overtake_next(monkeypatch, owner, name, meanwhile):
     """Gives a list, which gains what `meanwhile` returns."""
-    begin, outcomes = Course.begin, []
+    step, outcomes = getattr(owner, name), []
 
-    def late(*arguments):
-        monkeypatch.setattr(Course, "begin", begin)
+    def late(*arguments, **options):
+        monkeypatch.setattr(owner, name, step)
         outcomes.append(meanwhile())
-        return begin(*arguments)
+        return step(*arguments, **options)
 
-    monkeypatch.setattr(Course, "begin", late)
+    monkeypatch.setattr(owner, name, late)
     return outcomes
+
+
+def overtake_next_preview(monkeypatch, meanwhile):
+    return overtake_next(monkeypatch, Course, "begin", meanwhile)

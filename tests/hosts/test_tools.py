@@ -243,6 +243,19 @@ def test_a_restart_that_its_resend_overtakes_is_not_asked_for_again(agent, grant
     assert server.calls().count(["systemctl", "restart", "nginx"]) == 1
 
 
+def test_a_restart_is_still_called_a_repeat_after_another_was_left_or_rejected(agent, granted, pilot):
+    def ask():
+        return agent.call("host_restart_service", host="web", service="nginx")
+
+    done, ledger = granted(ask()), pilot.parts.ledger
+    ledger.move(ledger.get(ask()["id"], None), state="expired")
+    rejected, _ = pilot.parts.approval.reject(ask()["id"], "local:ana", "")
+    assert ask()["warnings"] == [
+        f"The same call has already been run, as {done['id']}. Run this one only to do it twice.",
+        f"local:ana rejected the same call, as {rejected.id}.",
+    ]
+
+
 def test_a_restart_is_sent_once_after_its_intent_and_a_dropped_one_is_unknown(agent, granted, server, pilot, audit):
     def restarts():
         return server.calls().count(["systemctl", "restart", "nginx"])

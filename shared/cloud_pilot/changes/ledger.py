@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -124,17 +124,15 @@ class Ledger:
         self._ended[owner] = older.difference(change.id for change in unended)
         return [*self._existing(latest, owner), *unended]
 
-    def offer_once(self, change: Change, offer: Offer, known: Container[str]) -> Change:
-        """If the same call has left a change since the `known` ones were read, gives that, and this one expires."""
-        first = self.offers.add_unless_overtaken(change.owner, offer, known)
-        if first == change.id:
-            return change
-        self.move(change, state="expired", durable=False)
+    def give_way(self, change: Change, first: str) -> Change:
+        """Ends a preview that nobody has seen, for the one that a copy of its call has left. Gives that."""
+        if self.move(change, state="expired", durable=False):
+            self.record(change, "expired", sameAs=first)
         return self.get(first, change.owner)
 
     def offered(self, offers: Iterable[Offer], owner: str) -> list[Change]:
         """Their changes, newest first."""
-        return sorted(self._existing((offer.id for offer in offers), owner), key=lambda change: -change.created)
+        return sorted(self._existing({offer.id for offer in offers}, owner), key=lambda change: -change.created)
 
     def plan(self, change_id: str) -> Plan:
         if (stored := self._unseal(change_id, self._records.get(change_id, "plan"))) is None:

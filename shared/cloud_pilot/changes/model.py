@@ -21,7 +21,6 @@ State = Literal["queued", "previewed", "awaiting", "approved", "running", "finis
 and a submitted job queued."""
 
 OPEN: tuple[State, ...] = ("queued", "previewed", "awaiting", "approved")
-STARTED: tuple[State, ...] = ("running", "finished", "lost")
 LEASE_SECONDS = 10.0
 
 

@@ -1,10 +1,14 @@
 """How a later call finds a caller's previews without their ids."""
 
-from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from cloud_pilot.config.model import LONGEST_SECONDS
 from cloud_pilot.store.formats import FORMAT, without_format
-from cloud_pilot.store.ports import Records
+from cloud_pilot.store.ports import Record, Records
+
+REMEMBERED_SECONDS = 1_800
+"""How long, at least, a call is known to be a repeat after its change has run."""
+_FRONT = "front"
 
 
 @dataclass(frozen=True)
@@ -13,36 +17,44 @@ class Offer:
 
     id: str
     program: str
-    writes: list[str]
-    by_id_only: bool
+    writes: list[str] = field(default_factory=list)
+    by_id_only: bool = False
 
 
 class Offers:
+    """One offer of a program is at its front. Calls that overlap all try to replace that, and only one can."""
+
     def __init__(self, records: Records, longest_open: float) -> None:
         self._records = records
-        self._longest_open = longest_open
+        self._ttl = longest_open + LONGEST_SECONDS + REMEMBERED_SECONDS
 
-    def of(self, owner: str, program: str = "") -> list[Offer]:
+    def of(self, owner: str) -> list[Offer]:
+        return [_offer(record) for record in self._records.scan(f"previews/{owner}")]
+
+    def of_program(self, owner: str, program: str) -> tuple[list[Offer], Record | None]:
+        """With the record of the one at the front."""
         found = self._records.scan(f"previews/{owner}", prefix=program)
-        return [Offer(**without_format(record.value)) for record in found]
+        front = next((record for record in found if record.key == f"{program}/{_FRONT}"), None)
+        return [_offer(record) for record in found], front
 
     def add(self, owner: str, offer: Offer) -> None:
-        self._put(owner, offer, offer.id)
+        self._put(owner, offer, offer.id, None)
 
-    def add_unless_overtaken(self, owner: str, offer: Offer, known: Container[str]) -> str:
-        """Gives the id of the program's first offer since the `known` ones: this one's, unless another came first.
+    def put_in_front(self, owner: str, offer: Offer, seen: Record | None) -> tuple[Record, bool]:
+        """Unless another has replaced the one that was `seen` there. Gives the front, and whether this wrote it."""
+        if seen:
+            self.add(owner, _offer(seen))
+        replaces = seen.version if seen else None
+        while not (ours := self._put(owner, offer, _FRONT, replaces)):
+            if theirs := self._records.get(f"previews/{owner}", f"{offer.program}/{_FRONT}"):
+                return theirs, False
+            replaces = None
+        return ours, True
 
-        These are numbered, so that calls which overlap try to write the same key, and only one of them can.
-        """
-        while True:
-            found = self._records.scan(f"previews/{owner}", prefix=offer.program)
-            if newer := [record.value["id"] for record in found if record.value["id"] not in known]:
-                return str(newer[0])
-            places = (record.key.rpartition("/")[2] for record in found)
-            last = max((int(place) for place in places if place.isdigit()), default=0)
-            if self._put(owner, offer, f"{last + 1:09}"):
-                return offer.id
-
-    def _put(self, owner: str, offer: Offer, place: str) -> bool:
+    def _put(self, owner: str, offer: Offer, place: str, replaces: str | None) -> Record | None:
         key, value = f"{offer.program}/{place}", {"v": FORMAT, **vars(offer)}
-        return self._records.put(f"previews/{owner}", key, value, ttl=self._longest_open, replaces=None) is not None
+        return self._records.put(f"previews/{owner}", key, value, ttl=self._ttl, replaces=replaces)
+
+
+def _offer(record: Record) -> Offer:
+    return Offer(**without_format(record.value))

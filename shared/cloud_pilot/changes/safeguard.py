@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from cloud_pilot.catalog.model import Access
 from cloud_pilot.changes.clearance import Clearance
+from cloud_pilot.changes.copies import Copies
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.matching import Matcher
-from cloud_pilot.changes.model import STARTED, Change, Step, key_of
+from cloud_pilot.changes.model import Step, key_of
 from cloud_pilot.changes.prerequisites import Prerequisites
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.recording import Recording
@@ -34,13 +35,13 @@ class _Match(NamedTuple):
 
 
 class Safeguard:
-    def __init__(self, gate: Gate, ledger: Ledger, run: Run, job: Job, *, may_borrow: bool = False) -> None:
-        """With `may_borrow`, a write may use up a dry run that the caller asked for with another script."""
+    def __init__(self, gate: Gate, ledger: Ledger, run: Run, job: Job, *, borrower: Copies | None = None) -> None:
+        """A write of a `borrower` may use up a dry run that the caller asked for with another script."""
         self._gate = gate
         self._ledger = ledger
         self._run = run
         self._job = job
-        self._may_borrow = may_borrow
+        self._borrower = borrower
         self._lock = threading.RLock()
         self._has_written = False
         self._frozen = False
@@ -50,8 +51,6 @@ class Safeguard:
         """Called once, before the first real write. If it raises, nothing is written."""
         self.recording = Recording({})
         self.preview: Preview | None = None
-        self.repeats: Change | None = None
-        """The dry run that the first write would have used up, had another run not done so."""
         self.writer = Writer(gate, ledger, run, job)
 
     @property
@@ -117,7 +116,7 @@ class Safeguard:
         self._gate.refuse_placeholders(admitted, self._run)
         match = self._match(admitted)
         lacking = self._lacking(admitted, match)
-        if lacking == _NO_DRY_RUN and self._may_borrow and not self._frozen and self._borrow(admitted):
+        if lacking == _NO_DRY_RUN and self._borrower and self._borrow(admitted, self._borrower):
             match = self._match(admitted)
             lacking = self._lacking(admitted, match)
         if lacking and (self._has_written or self._frozen):
@@ -190,20 +189,17 @@ class Safeguard:
                 return _Match(step, matcher, prerequisites)
         return None
 
-    def _borrow(self, admitted: Admitted) -> bool:
+    def _borrow(self, admitted: Admitted, copies: Copies) -> bool:
         ledger, run = self._ledger, self._run
         wanted = ledger.cipher.blind(run.caller, key_of(admitted))
         lenders = (each for each in ledger.offers.of(run.caller) if wanted in each.writes)
         for change in ledger.offered(lenders, run.caller):
             if change.state == "previewed":
                 cleared = Clearance(self._gate, run, ledger.plan(change.id))
-                if not cleared.needs_approval and self._job.claim(change):
+                may_use = not cleared.needs_approval and (self._has_written or copies.may_use(change))
+                if may_use and self._job.claim(change):
                     self._adopt(cleared)
                     return True
-                change = ledger.get(change.id, run.caller)
-            if change.state in STARTED and not self._has_written:
-                self.repeats = change
-                break
         return False
 
     def _adopt(self, cleared: Clearance) -> None:

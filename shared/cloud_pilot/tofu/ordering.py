@@ -42,9 +42,10 @@ class Ordering:
         self.check_writable(workspace)
         if found := plans.latest(context, workspace, order, run):
             return self._carry_on(workspace, *found)
+        order = replace(order, go_on=True, unattended="idempotencyKey" in run.tags)
         if order.kind == "import":
             return self._carry_on(workspace, *adoption.plan(context, workspace, order, run))
-        return self.start(workspace, replace(order, go_on=True, unattended="idempotencyKey" in run.tags))
+        return self.start(workspace, order)
 
     def apply_saved(self, arguments: Tofu, *, ask: bool = False) -> Result:
         """With `ask`, it waits for a person even where policy would not."""

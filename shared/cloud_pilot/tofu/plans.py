@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from cloud_pilot.catalog.model import Access
@@ -14,7 +15,7 @@ from cloud_pilot.tofu.context import Context
 from cloud_pilot.tofu.review.needs import Need, need_approval, refusals
 from cloud_pilot.tofu.workspace import Order, Workspace
 from cloud_pilot.tools.envelope import Result
-from cloud_pilot.tools.standing import awaiting
+from cloud_pilot.tools.standing import asked
 
 _REFUSALS_SHOWN = 5
 
@@ -30,7 +31,10 @@ def keep(
     needs: list[Need],
     saved: dict[str, Any] | None = None,
 ) -> tuple[Change, Plan]:
-    """`shown` is the result's `plan`. `saved` is what only a runner needs."""
+    """`shown` is the result's `plan`. `saved` is what only a runner needs.
+
+    An order that goes on gets the plan that a copy of its call has kept meanwhile, if there is one.
+    """
     ledger, now, default = context.ledger, time.time(), workspace.bindings[""]
     stack = {
         "workspace": workspace.name,
@@ -58,6 +62,9 @@ def keep(
         for view in views
     ]
     accounts = {binding.account: binding.account_id for binding in workspace.bindings.values()}
+    last = ledger.find(_latest_id(context, workspace, order, run), run.caller)
+    if last and last.state == "rejected":
+        run.warn(f"{last.approver} rejected an earlier plan of this, {last.id}.")
     plan = Plan(Program(), "", 0, {}, steps, accounts, run.warnings(), [], stack)
     until = now + context.settings.config.changes.preview_seconds
     change = Change(
@@ -67,21 +74,23 @@ def keep(
     change = ledger.create_previewed(change, plan)
     if saved:
         ledger.note(change.id, "saved", saved, ledger.longest_open + 60)
-    context.workspaces.note(workspace.name, _latest(context, order, run), change.id)
-    return change, plan
+    usable = partial(_usable, context, workspace, order, run.caller) if order.go_on else None
+    first = context.workspaces.note(workspace.name, _latest(context, order, run), change.id, unless=usable)
+    return (change, plan) if first == change.id else (ledger.give_way(change, first), ledger.plan(first))
 
 
 def latest(context: Context, workspace: Workspace, order: Order, run: Run) -> tuple[Change, Plan] | None:
     """The caller's last plan of this kind and revision, if it is still of use."""
+    return _usable(context, workspace, order, run.caller, _latest_id(context, workspace, order, run))
+
+
+def _usable(
+    context: Context, workspace: Workspace, order: Order, owner: str, plan_id: str
+) -> tuple[Change, Plan] | None:
     try:
-        change = context.ledger.get(
-            context.workspaces.noted(workspace.name, _latest(context, order, run)) or "", run.caller
-        )
-        plan = context.ledger.plan(change.id)
+        change, plan = context.ledger.get(plan_id, owner), context.ledger.plan(plan_id)
     except NotFoundError:
         return None
-    if change.state == "rejected":
-        run.warn(f"{change.approver} rejected an earlier plan of this, {change.id}.")
     is_same = [plan.stack[key] for key in ("revision", "import")] == [order.revision, [order.resource, order.id]]
     return (change, plan) if is_same and not staleness(plan, workspace) and is_unused(context, change) else None
 
@@ -134,11 +143,15 @@ def ask_for_approval(context: Context, change: Change, plan: Plan, run: Run) -> 
     change, problem = context.approval.request(change, plan, run.tags.get("ticket", ""), run.asker.groups)
     if problem:
         run.warn(problem)
-    return awaiting(context.ledger, change, plan)
+    return asked(context.ledger, change, plan)
 
 
 def needs_approval(plan: Plan, policies: Mapping[str, Policy]) -> bool:
     return need_approval(needs_of(plan), policies)
+
+
+def _latest_id(context: Context, workspace: Workspace, order: Order, run: Run) -> str:
+    return context.workspaces.noted(workspace.name, _latest(context, order, run)) or ""
 
 
 def _latest(context: Context, order: Order, run: Run) -> str:

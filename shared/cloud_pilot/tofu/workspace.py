@@ -29,6 +29,8 @@ class Workspace:
     """The revisions that were applied whole, the latest first."""
     is_partly_applied: bool = False
     """Whether an apply has begun since then, and not succeeded."""
+    is_rolled_back: bool = False
+    """Whether the last apply that began was a rollback."""
     lineage: str = ""
     state_version: int = 0
     """Counts the jobs that may have changed the state, so that a plan can be seen to be stale."""
@@ -40,11 +42,18 @@ class Workspace:
 
     def rollback_target(self, wanted: int | None) -> int:
         """By default the revision before the one in force; after a failed apply or a destroy, the last whole one."""
+        listed = ", ".join(map(str, sorted(self.ever_applied)[-20:])) or "none"
+        if self.is_rolled_back and not wanted:
+            # Otherwise a rollback that a client sends again would reverse itself.
+            raise InputError(
+                f"The last change to {self.name} was a rollback, and nothing more was done: history shows it. "
+                f"For another, give revision. Applied so far: {listed}.",
+                code="already_rolled_back",
+            )
         in_force = 0 if self.is_partly_applied else self.applied
         fitting = (number for number in self.ever_applied if (number == wanted if wanted else number != in_force))
         if target := next(fitting, 0):
             return target
-        listed = ", ".join(map(str, sorted(self.ever_applied)[-20:])) or "none"
         what = f"Revision {wanted} was never applied whole" if wanted else "There is no earlier applied revision"
         raise InputError(f"{what}. Applied so far: {listed}.", code="not_applied")
 

@@ -105,17 +105,22 @@ class Workspaces:
         check_format(value := self._cipher.open(blob, sealed.decode()), f"A revision of {workspace.name}")
         return Revision(**without_format(value))
 
-    def note(self, name: str, key: str, value: Any) -> None:
-        """Keeps a value, encrypted, in place of any that the key had."""
+    def note(self, name: str, key: str, value: Any, *, unless: Callable[[Any], object] | None = None) -> Any:
+        """Keeps a value, encrypted, in place of any that the key had, `unless` that one will do. Gives what is kept."""
         sealed = {"sealed": self._cipher.seal(f"{name}/{key}", value)}
         while True:
             earlier = self._records.get(_group(name), key)
+            if earlier and unless and unless(kept := self._opened(name, earlier)):
+                return kept
             if self._put(name, key, sealed, replaces=earlier.version if earlier else None):
-                return
+                return value
 
     def noted(self, name: str, key: str) -> Any:
         record = self._records.get(_group(name), key)
-        return record and self._cipher.open(f"{name}/{key}", record.value["sealed"])
+        return record and self._opened(name, record)
+
+    def _opened(self, name: str, note: Record) -> Any:
+        return self._cipher.open(f"{name}/{note.key}", note.value["sealed"])
 
     def add_to_history(self, name: str, event: str, **facts: Any) -> None:
         now = time.time()

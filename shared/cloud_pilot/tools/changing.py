@@ -9,11 +9,11 @@ from typing import Any
 from cloud_pilot import jsontext
 from cloud_pilot.changes import undoing
 from cloud_pilot.changes.clearance import Clearance
+from cloud_pilot.changes.copies import Copies
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
 from cloud_pilot.changes.managed import Managed
-from cloud_pilot.changes.model import OPEN, STARTED, Change, Plan, Program, call_key, digest
-from cloud_pilot.changes.offers import Offer
+from cloud_pilot.changes.model import Change, Plan, Program, call_key, digest
 from cloud_pilot.changes.preview import Preview
 from cloud_pilot.changes.safeguard import Safeguard
 from cloud_pilot.changes.views import changeset
@@ -27,8 +27,8 @@ from cloud_pilot.tools.arguments import Execute
 from cloud_pilot.tools.course import Checked, Course
 from cloud_pilot.tools.envelope import Result, failure
 from cloud_pilot.tools.execution import Execution, program_of
-from cloud_pilot.tools.standing import awaiting, previewed, standing
-from cloud_pilot.tools.tickets import attach_ticket
+from cloud_pilot.tools.standing import asked, previewed, standing
+from cloud_pilot.tools.tickets import attach_ticket, with_late_ticket
 
 _LARGEST_PRETEND_RESULT = 1_500
 
@@ -55,16 +55,12 @@ class Changing:
         return self._carry_on(self._ledger.get(arguments.change, run.caller), arguments.select, run, job)
 
     def _start(self, program: Program, run: Run, job: Job, *, dry_run: bool) -> Result:
-        ledger, owner = self._ledger, run.caller
         # Two submitted jobs are two requests, however alike, and neither may stand for the other.
         key = job.change.key if job.change else ""
-        name = ledger.cipher.blind(owner, digest(vars(replace(program, select=""))) + key)
-        offers = {} if dry_run else {offer.id: offer for offer in ledger.offers.of(owner, name)}
-        earlier = ledger.offered(offers.values(), owner)
-        if earlier and earlier[0].state in (*OPEN, "running") and not offers[earlier[0].id].by_id_only:
-            return self._carry_on(earlier[0], program.select, run, job)
-        repeats = next((change for change in earlier if change.state in STARTED), None)
-        safeguard = Safeguard(self._gate, ledger, run, job, may_borrow=not repeats)
+        copies = Copies(self._ledger, run.caller, digest(vars(replace(program, select=""))) + key)
+        if not dry_run and (ongoing := copies.ongoing):
+            return self._carry_on(ongoing, program.select, run, job)
+        safeguard = Safeguard(self._gate, self._ledger, run, job, borrower=None if copies.is_repeat else copies)
         if dry_run:
             safeguard.preview = Preview(self._gate, run, asked_for=True)
         replay = Replay(os.urandom(16), int(time.time() * 1000))
@@ -80,28 +76,27 @@ class Changing:
             result.update(failure(PilotError(problem, code="dry_run_failed")))
         if result["status"] == "error" or not views or not preview.tracked:
             return {**result, "changes": recordable(views), "next": "This was a dry run: nothing was changed."}
-        plan = preview.plan(program, replay, safeguard.recording)
-        if repeats := repeats or safeguard.repeats:
-            run.warn(f"The same change has already been run, as {repeats.id}. Run this one only to do it twice.")
-        if earlier and earlier[0].state == "rejected":
-            plan.warnings.append(f"{earlier[0].approver} rejected the same change, as {earlier[0].id}.")
-            run.warn(plan.warnings[-1])
-        change = self._course.begin(plan, run, len(plan.writes))
-        offer = self._offer(change, plan, preview, name, is_repeat=bool(repeats))
-        if dry_run:
-            ledger.offers.add(owner, offer)
-        elif (first := ledger.offer_once(change, offer, offers)).id != change.id:
-            if first.state != "previewed":
-                return standing(ledger, first.id, owner, 0)
-            return self._present(first, ledger.plan(first.id), preview, run)
-        return {**result, **self._present(change, plan, preview, run)}
+        return self._keep(preview.plan(program, replay, safeguard.recording), preview, copies, result, run)
 
-    def _offer(self, change: Change, plan: Plan, preview: Preview, name: str, *, is_repeat: bool) -> Offer:
-        # A script that was revised after a preview that nobody asked for expects another preview, not its first write.
-        lent = plan.writes if preview.asked_for and not preview.needs_approval else []
-        hashes = [self._ledger.cipher.blind(change.owner, call_key(s, s.service, s.operation, s.params)) for s in lent]
+    def _keep(self, plan: Plan, preview: Preview, copies: Copies, pretended: Result, run: Run) -> Result:
+        ledger, cautions = self._ledger, copies.cautions("change")
+        change = self._course.begin(replace(plan, warnings=cautions + plan.warnings), run, len(plan.writes))
+        # This run gives its own warnings, in full.
+        plan = replace(plan, warnings=cautions)
+        if preview.asked_for:
+            # Only these are lent: a script that was revised after a preview nobody asked for expects another preview.
+            lent = [] if preview.needs_approval else plan.writes
+            copies.offer(
+                change, [ledger.cipher.blind(run.caller, call_key(s, s.service, s.operation, s.params)) for s in lent]
+            )
+            return pretended | self._present(change, plan, preview, run)
         # Only its id runs a repeat, so that a call which is sent again and again cannot preview itself and then run.
-        return Offer(change.id, name, hashes, by_id_only=is_repeat and not preview.needs_approval)
+        first = copies.offer_once(change, by_id_only=copies.is_repeat and not preview.needs_approval)
+        if first.id == change.id:
+            return pretended | self._present(change, plan, preview, run)
+        if first.state == "previewed":
+            return self._present(first, ledger.plan(first.id), preview, run)
+        return standing(ledger, with_late_ticket(ledger, first, run).id, run.caller, 0)
 
     def _present(self, change: Change, plan: Plan, preview: Preview, run: Run) -> Result:
         if not preview.needs_approval:
@@ -109,7 +104,7 @@ class Changing:
         if preview.asked_for:
             hint = f"Nothing was changed. To ask for its approval, call execute with change: {change.id}."
             return {**previewed(change, plan, "ok"), "next": hint}
-        return awaiting(self._ledger, self._course.request_approval(change, plan, run), plan)
+        return asked(self._ledger, self._course.request_approval(change, plan, run), plan)
 
     def _carry_on(self, change: Change, select: str, run: Run, job: Job) -> Result:
         def check(change: Change, plan: Plan) -> Checked:

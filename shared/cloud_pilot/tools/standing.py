@@ -43,7 +43,7 @@ def _shown(change: Change, plan: Plan, status: str) -> Result:
     shown = {"changes": recordable(views)}
     if plan.stack:
         shown = {key: plan.stack[key] for key in ("workspace", "revision", "plan")}
-        shown |= {"warnings": plan.warnings} if plan.warnings else {}
+    shown |= {"warnings": plan.warnings} if plan.warnings else {}
     return {"status": status, "id": change.id, **shown, "summary": summary(views), "expiresAt": iso(change.until)}
 
 
@@ -57,7 +57,14 @@ def previewed(change: Change, plan: Plan, status: str) -> Result:
     return {**_shown(change, plan, status), "next": hints[status]}
 
 
-def awaiting(ledger: Ledger, change: Change, plan: Plan) -> Result:
+def asked(ledger: Ledger, change: Change, plan: Plan) -> Result:
+    """For one whose approval was just asked for. Another copy of the call may have taken it further."""
+    return (
+        _awaiting(ledger, change, plan) if change.state == "awaiting" else standing(ledger, change.id, change.owner, 0)
+    )
+
+
+def _awaiting(ledger: Ledger, change: Change, plan: Plan) -> Result:
     link = ledger.console.link(change.id)
     start = f" (if the console is not open, they run `cloud-pilot console {change.id}`)"
     page = f"open approvalUrl{start * ledger.console.is_on_loopback}, or to "
@@ -91,7 +98,7 @@ def _describe(ledger: Ledger, change: Change) -> Result:
         case "previewed":
             return previewed(change, ledger.plan(change.id), "ok")
         case "awaiting":
-            return awaiting(ledger, change, ledger.plan(change.id))
+            return _awaiting(ledger, change, ledger.plan(change.id))
         case "approved" if change.reason:
             hint = f"Once that is mended, {_how_to_run(change)}."
             return {

@@ -9,7 +9,10 @@ import pytest
 
 from cloud_pilot.config.load import load
 from cloud_pilot.pilot import Pilot
+from cloud_pilot.tofu import adoption
+from cloud_pilot.tofu.ordering import Ordering
 from tests.harness.agent import ok, refused
+from tests.harness.overtaking import overtake_next
 from tests.harness.person import approve
 from tests.harness.tofu import actions, addresses, applied, data
 
@@ -100,6 +103,24 @@ def test_rollback_plans_an_applied_revision_and_makes_it_the_latest_only_when_it
     assert careful.tofu("rollback", "shop", revision=1)["revision"] == 4
     assert ok(careful.tofu("read", "shop"))["variables"] == {"size": "small"}
     assert careful.tofu("plan", "shop")["plan"]["resources"] == []
+    assert refused(careful.tofu("rollback", "shop")) == "already_rolled_back"
+    applied(careful, "shop", variables={"size": "medium"})
+    assert [careful.tofu("rollback", "shop")["status"] for _ in range(2)] == ["needs_dry_run", "ok"]
+    assert ok(agent.tofu("read", "shop"))["variables"] == {"size": "small"}
+
+
+@pytest.mark.parametrize(
+    ("subcommand", "arguments", "before"),
+    [("destroy", {}, (Ordering, "start")), ("import", {"resource": "terraform_data.b", "id": "b"}, (adoption, "plan"))],
+    ids=["destroy", "import"],
+)
+def test_a_call_that_its_resend_overtakes_asks_a_person_once(start, monkeypatch, subcommand, arguments, before):
+    applied(start(), "shop", hcl=data(a=1))
+    agent = start(approval="all")
+    others = overtake_next(monkeypatch, *before, lambda: agent.tofu(subcommand, "shop", **arguments))
+    slow = agent.tofu(subcommand, "shop", **arguments)
+    assert (slow["status"], slow["id"]) == ("needs_approval", others[0]["id"])
+    assert [each["id"] for each in agent.status()["result"]["openWork"]] == [slow["id"]]
 
 
 def test_errors_give_file_and_line_and_a_failed_apply_keeps_what_it_made(agent):

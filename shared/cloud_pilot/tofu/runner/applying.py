@@ -65,7 +65,7 @@ def _run(work: Assignment, keeper: Keeper, plan: Plan, saved: dict[str, Any]) ->
     with session(work, revision, saved["pins"], keeper.stored, more_files=files, writes_to=accounts) as tofu:
         work.course.enter("applying", sum(plan.stack["plan"][key] for key in _COUNTED.values()))
         number = _restored(work, revision, saved["pins"]) if event == "rollback" else revision.number
-        work.mark(number, is_partly_applied=True)
+        work.mark(number, is_partly_applied=True, is_rolled_back=event == "rollback")
         work.add_to_history(f"{event} started", revision=number)
         ended = tofu.tofu(
             "apply",

@@ -23,7 +23,7 @@ from cloud_pilot.tofu.runner.process import Ended
 from cloud_pilot.tofu.runner.session import STATE_FILE, Session, session
 from cloud_pilot.tofu.supply.pins import Pins, pinned
 from cloud_pilot.tools.envelope import Result, failure
-from cloud_pilot.tools.standing import previewed
+from cloud_pilot.tools.standing import previewed, standing
 
 MAX_SAVED_BYTES = 50 * 2**20
 
@@ -116,6 +116,8 @@ def plan(work: Assignment) -> Result:
         needs=reviewed.needs,
         saved=saved,
     )
+    if change.state != "previewed":
+        return standing(context.ledger, change.id, run.caller, 0)
     result = previewed(change, kept, "ok")
     if refusal:
         run.warn(refusal.message)

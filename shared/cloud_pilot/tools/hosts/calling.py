@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from cloud_pilot.changes import host_journal
+from cloud_pilot.changes.copies import Copies
 from cloud_pilot.changes.host_preview import plan_of
 from cloud_pilot.changes.job import Job
 from cloud_pilot.changes.ledger import Ledger
-from cloud_pilot.changes.model import OPEN, Change, Plan, digest
-from cloud_pilot.changes.offers import Offer
+from cloud_pilot.changes.model import Change, Plan, digest
 from cloud_pilot.errors import PilotError, RefusedError
 from cloud_pilot.gate.host_order import Order
 from cloud_pilot.gate.hosts import HostGate, Passed
@@ -73,20 +73,12 @@ class HostCalling:
 
     def _keep(self, order: Order, passed: Passed, run: Run, undoes: str = "") -> Change:
         """The same call again finds the change that is still open, so that a person is asked once."""
-        ledger, owner, warnings = self._ledger, run.caller, []
-        name = ledger.cipher.blind(owner, digest([order.as_json(), undoes]))
-        offers = ledger.offers.of(owner, name)
-        if last := next(iter(ledger.offered(offers, owner)), None):
-            if last.state in (*OPEN, "running"):
-                return last
-            if last.state == "rejected":
-                warnings.append(f"{last.approver} rejected the same call, as {last.id}.")
-            elif last.state != "expired" and order.operation == "RestartService":
-                warnings.append(f"The same restart has already been run, as {last.id}.")
-        for warning in warnings:
-            run.warn(warning)
-        change = self._course.begin(plan_of(order, passed, warnings, undoes), run, int(order.changes))
-        return ledger.offer_once(change, Offer(change.id, name, [], by_id_only=False), {each.id for each in offers})
+        copies = Copies(self._ledger, run.caller, digest([order.as_json(), undoes]))
+        if ongoing := copies.ongoing:
+            return ongoing
+        # A write is bound to what the file holds, so the same one again is no repeat.
+        cautions = copies.cautions("call", repeat_matters=order.operation == "RestartService")
+        return copies.offer_once(self._course.begin(plan_of(order, passed, cautions, undoes), run, int(order.changes)))
 
     def _run(self, passed: Passed, plan: Plan, change: Change, run: Run, job: Job) -> Result:
         run.deadline.restart(_WRITE_SECONDS if passed.order.changes else _READ_SECONDS)
