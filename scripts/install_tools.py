@@ -11,7 +11,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from rattler import VirtualPackage, install, solve
+from filelock import FileLock
+from rattler import Client, Gateway, VirtualPackage, install, solve
 
 TOFU_PACKAGES = ["opentofu=1.11.5", "terraform-provider-random=3.9.0"]
 CONDA_PACKAGES = [
@@ -40,8 +41,12 @@ NPM_PACKAGES = [
 
 
 async def install_conda(packages: list[str], prefix: Path) -> None:
-    records = await solve(["conda-forge"], packages, virtual_packages=VirtualPackage.detect())
-    await install(records, target_prefix=prefix, show_progress=False)
+    retrying = Client.default_client(max_retries=5)
+    # make runs several of these at once, and they share one cache.
+    with FileLock(prefix.parent / "installing.lock"):
+        gateway = Gateway(client=retrying)
+        records = await solve(["conda-forge"], packages, gateway=gateway, virtual_packages=VirtualPackage.detect())
+        await install(records, target_prefix=prefix, client=retrying, show_progress=False)
     shutil.rmtree(prefix / "mirror", ignore_errors=True)
     for plugins in prefix.glob("plugins/*"):
         # OpenTofu refuses a symbolic link there.
