@@ -12,6 +12,7 @@ from tests.harness.agent import refused
 from tests.harness.overtaking import overtake_next, overtake_next_preview
 from tests.harness.person import approve
 from tests.harness.scripts import all_of, delete_bucket, make_queue, script
+from tests.harness.wire import json_error
 
 JOBS = make_queue("jobs")
 
@@ -148,3 +149,29 @@ def test_a_copy_that_is_overtaken_as_it_asks_for_approval_gives_the_outcome(agen
     others = overtake_next(monkeypatch, Course, "request_approval", run_it)
     slow = agent.execute(**delete_bucket("aaa"))
     assert (slow["status"], slow["id"]) == ("ok", others[0]["id"])
+
+
+@pytest.mark.parametrize("how", [{}, {"dryRun": True}], ids=["call", "dry run"])
+def test_a_copy_that_a_dry_run_and_its_run_overtake_leaves_nothing_for_a_resend(agent, wire, monkeypatch, how):
+    overtake_next_preview(monkeypatch, lambda: [agent.execute(**JOBS, dryRun=True), agent.execute(**JOBS)])
+    agent.execute(**JOBS, **how)
+    later = [agent.execute(**JOBS)["status"], agent.execute(**all_of(JOBS))["status"]]
+    assert (later, wire.actions().count("CreateQueue")) == (["needs_dry_run"] * 2, 1)
+
+
+def test_a_dry_run_of_what_awaits_approval_says_so_and_a_resend_asks_nobody_else(agent, buckets):
+    first, beside, again = (agent.execute(**delete_bucket("aaa"), dryRun=how) for how in (False, True, False))
+    assert (again["id"], f"already under way, as {first['id']}" in beside["warnings"][0]) == (first["id"], True)
+
+
+def test_a_resend_is_told_of_the_copy_that_is_about_to_use_a_dry_run(agent, monkeypatch):
+    lent = agent.execute(**JOBS, dryRun=True)["id"]
+    others = overtake_next(monkeypatch, Job, "claim", lambda: agent.execute(**all_of(JOBS)))
+    assert agent.execute(**all_of(JOBS))["id"] == lent
+    assert f"already under way, as {lent}" in others[0]["warnings"][0]
+
+
+def test_a_change_that_the_cloud_refused_is_called_tried(agent, wire):
+    wire.intercept = lambda sent: json_error("AccessDenied") if sent.action == "CreateQueue" else None
+    _, tried, again = (agent.execute(**JOBS) for _ in range(3))
+    assert again["warnings"] == [f"The same change was tried as {tried['id']}, and failed."]

@@ -141,3 +141,12 @@ def test_a_target_that_is_already_gone_does_not_hold_up_the_rest(admin, aws, que
     aws("sqs").delete_queue(QueueUrl=done["changes"][1]["ids"]["QueueUrl"])
     undone = admin.execute(undo=done["id"])
     assert (undone["status"], queues(), "already gone" in undone["warnings"][0]) == ("ok", [], True)
+
+
+def test_a_target_that_cannot_be_read_is_not_said_to_have_changed(admin, wire, queues):
+    done = admin.execute(**make_queue("jobs"))
+    wire.intercept = lambda sent: json_error("AccessDenied")
+    unread = admin.execute(undo=done["id"])
+    assert (refused(unread), "as the test asked" in unread["error"]["message"]) == ("not_checked", True)
+    wire.intercept = lambda sent: None
+    assert (admin.execute(undo=done["id"])["status"], queues()) == ("ok", [])

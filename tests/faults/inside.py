@@ -42,6 +42,8 @@ _BROKEN = {
 }
 
 parked = []
+# A limit on file size holds for the whole process, so threads take turns.
+_one_on_disk = threading.RLock()
 
 # What is slow to make, and holds nothing of a run, is made once and inherited.
 _clients, _libraries, _connect, _library_of = {}, {}, AwsService._connect, parts.library_of
@@ -88,11 +90,13 @@ def _files_end_at(size):
 
 def _on_disk(ask, target, real, describe):
     def step(self, *args, **kwargs):
-        if (fault := ask("disk", target, describe(*args))) is None:
-            return real(self, *args, **kwargs)
-        is_torn = fault == "torn write" and self._path.exists()
-        with _files_end_at(self._path.stat().st_size + len(args[0]) // 2 if is_torn else 0):
-            return real(self, *args, **kwargs)
+        fault = ask("disk", target, describe(*args))
+        with _one_on_disk:
+            if fault is None:
+                return real(self, *args, **kwargs)
+            is_torn = fault == "torn write" and self._path.exists()
+            with _files_end_at(self._path.stat().st_size + len(args[0]) // 2 if is_torn else 0):
+                return real(self, *args, **kwargs)
 
     return step
 

@@ -42,10 +42,10 @@ def do_and_undo(agent, writes, between):
     between()
     undone = _run(agent, undo=done["id"])
     code = undone.get("error", {}).get("code")
-    assert code in (None, "later_change", "nothing_to_undo"), undone
+    assert code in (None, "later_change", "not_checked", "nothing_to_undo"), undone
     cannot = " ".join(change["cannotUndo"] for change in done["changes"] if "cannotUndo" in change)
     gone = [warning for warning in undone.get("warnings", ()) if "already gone" in warning]
-    return Undone([undone["error"]["message"]] if code == "later_change" else gone, cannot)
+    return Undone([undone["error"]["message"]] if code in ("later_change", "not_checked") else gone, cannot)
 
 
 def _run(agent, **arguments):

@@ -68,7 +68,7 @@ def test_a_target_that_cannot_be_checked_stops_the_undo(change, wire):
         wire.intercept = lambda sent: json_error("AccessDenied", 403)
 
     [refusal] = change([parameter("mine")], deny).refusals
-    assert "could not be checked" in refusal
+    assert "could not be read" in refusal
 
 
 def on_queue(action, **params):

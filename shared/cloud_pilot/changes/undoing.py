@@ -14,6 +14,9 @@ from cloud_pilot.gate.gate import Gate
 from cloud_pilot.gate.run import Run
 from cloud_pilot.undo.recipe import Reversal, later_changes
 
+_CHANGED = "Undo would overwrite what has changed since", "Undo the later change first", "later_change"
+_UNREAD = "Undo could not check for later changes", "Mend that and ask again", "not_checked"
+
 
 def undoable(ledger: Ledger, change_id: str, run: Run) -> tuple[Change, list[tuple[Entry, str]]]:
     """The change, and those of its writes that are still to be reversed. Their secrets are hidden from here on."""
@@ -78,7 +81,7 @@ def _why_lasting(entry: Entry) -> str:
 def _check_later_changes(
     gate: Gate, run: Run, entries: list[Entry], own: set[str] | None = None
 ) -> tuple[set[int], set[str]]:
-    """Raises if a target has changed since.
+    """Raises if a target has changed since, or may have.
 
     Gives the numbers of the writes whose target no longer exists, and the identities of what the change made. Given
     those, it looks only into containers.
@@ -86,22 +89,24 @@ def _check_later_changes(
     places: dict[Where, list[Entry]] = defaultdict(list)
     for entry in entries:
         places[Where(entry.provider, entry.account, entry.region)].append(entry)
-    found, gone, made = [], set(), set[str]()
+    changed, unread, gone, made = [], [], set(), set[str]()
     for where, there in places.items():
         reversals = [Reversal(**entry.reversal) for entry in there if entry.reversal]
         catalog = gate.library.get(where.provider, run.deadline)
         later = later_changes(catalog, reversals, Observer(gate, run, where), own)
-        found += later.changed
+        changed += later.changed
+        unread += later.unread
         made |= later.own
         for index, sentence in later.gone.items():
             gone.add(there[index].number)
             run.warn(f"Not undone: {sentence}")
-    if found:
+    if found := changed + unread:
+        cause, remedy, code = _CHANGED if changed else _UNREAD
         more = f" And {len(found) - 5} more." * (len(found) > 5)
         raise RefusedError(
-            f"Undo would overwrite what has changed since, so nothing {'' if own is None else 'more '}was undone. "
+            f"{cause}, so nothing {'' if own is None else 'more '}was undone. "
             f"{' '.join(found[:5])}{more} "
-            "Undo the later change first, or make the steps of the change's rollback that are still right yourself.",
-            code="later_change",
+            f"{remedy}, or make the steps of the change's rollback that are still right yourself.",
+            code=code,
         )
     return gone, made

@@ -47,6 +47,13 @@ class Ordering:
             return self._carry_on(workspace, *adoption.plan(context, workspace, order, run))
         return self.start(workspace, order)
 
+    def roll_back(self, workspace: Workspace, revision: int | None) -> Result:
+        """A resend waits for the rollback that is running."""
+        job = self._context.ledger.find(workspace.applying, self._run.caller)
+        if job and job.state == "running" and workspace.is_rolled_back and not revision:
+            return self._wait(job.id)
+        return self.change(workspace, Order("rollback", workspace.rollback_target(revision)))
+
     def apply_saved(self, arguments: Tofu, *, ask: bool = False) -> Result:
         """With `ask`, it waits for a person even where policy would not."""
         context, run = self._context, self._run

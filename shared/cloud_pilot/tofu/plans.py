@@ -65,6 +65,9 @@ def keep(
     last = ledger.find(_latest_id(context, workspace, order, run), run.caller)
     if last and last.state == "rejected":
         run.warn(f"{last.approver} rejected an earlier plan of this, {last.id}.")
+    if last and order.go_on and steps and (ran := _repeated(context, last, order)):
+        stack["repeats"] = ran
+        run.warn(f"The same call has already been run, as {ran}. Check that this plan does not just do it twice.")
     plan = Plan(Program(), "", 0, {}, steps, accounts, run.warnings(), [], stack)
     until = now + context.settings.config.changes.preview_seconds
     change = Change(
@@ -87,12 +90,32 @@ def latest(context: Context, workspace: Workspace, order: Order, run: Run) -> tu
 def _usable(
     context: Context, workspace: Workspace, order: Order, owner: str, plan_id: str
 ) -> tuple[Change, Plan] | None:
+    change = context.ledger.find(plan_id, owner)
+    if not change or not (plan := _plan_for(context, change, order)):
+        return None
+    # Only its id runs a repeat, or each second resend would apply what never settles, such as a timestamp.
+    is_held = change.state == "previewed" and "repeats" in plan.stack
+    return None if is_held or staleness(plan, workspace) or not is_unused(context, change) else (change, plan)
+
+
+def _repeated(context: Context, last: Change, order: Order) -> str:
+    """The plan with which the same order has been carried out, if it has."""
+    if not (plan := _plan_for(context, last, order)):
+        return ""
+    job = context.ledger.find(last.ran_as)
+    has_run = job and job.state in ("running", "finished", "lost") and not job.reason
+    return last.id if has_run and plan.steps else str(plan.stack.get("repeats", ""))
+
+
+def _plan_for(context: Context, change: Change, order: Order) -> Plan | None:
+    """The change's plan, if that is still kept and is for what is ordered."""
     try:
-        change, plan = context.ledger.get(plan_id, owner), context.ledger.plan(plan_id)
+        plan = context.ledger.plan(change.id)
     except NotFoundError:
         return None
-    is_same = [plan.stack[key] for key in ("revision", "import")] == [order.revision, [order.resource, order.id]]
-    return (change, plan) if is_same and not staleness(plan, workspace) and is_unused(context, change) else None
+    # An import may itself make a revision.
+    key, ordered = ("import", [order.resource, order.id]) if order.kind == "import" else ("revision", order.revision)
+    return plan if plan.stack[key] == ordered else None
 
 
 def is_unused(context: Context, change: Change) -> bool:

@@ -107,7 +107,7 @@ class TofuTool:
             case "destroy":
                 return ordering.change(workspace, Order("destroy", head))
             case "rollback":
-                return ordering.change(workspace, Order("rollback", workspace.rollback_target(arguments.revision)))
+                return ordering.roll_back(workspace, arguments.revision)
             case "import":
                 return ordering.change(workspace, Order("import", head, resource=arguments.resource, id=arguments.id))
             case "cancel":

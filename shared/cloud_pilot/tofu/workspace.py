@@ -45,8 +45,9 @@ class Workspace:
         listed = ", ".join(map(str, sorted(self.ever_applied)[-20:])) or "none"
         if self.is_rolled_back and not wanted:
             # Otherwise a rollback that a client sends again would reverse itself.
+            how = " that has not succeeded: apply finishes it" if self.is_partly_applied else ": history shows it"
             raise InputError(
-                f"The last change to {self.name} was a rollback, and nothing more was done: history shows it. "
+                f"This call did nothing. The last change to {self.name} was a rollback{how}. "
                 f"For another, give revision. Applied so far: {listed}.",
                 code="already_rolled_back",
             )

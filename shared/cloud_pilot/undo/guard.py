@@ -45,7 +45,9 @@ def stored(claims: Iterable[Claim]) -> list[dict[str, Any]]:
 
 class Later(NamedTuple):
     changed: list[str]
-    """A sentence for each target that is no longer as it was left, or that cannot be read."""
+    """A sentence for each target that is no longer as it was left."""
+    unread: list[str]
+    """The same for each that cannot be read."""
     gone: dict[int, str]
     """The same for each reversal, by its index, whose target no longer exists: it has nothing to take back."""
     own: frozenset[str]
@@ -56,11 +58,11 @@ def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read, o
     """For the reversals of one change in one account and region. Given an earlier check's `own`, only of contents."""
     last = [claim for claim in _last_claims(reversals) if own is None or claim.test in _LISTS]
     states = _states(catalog, {jsontext.dumps(claim.probe): claim.probe for claim in last}, read)
-    sentences, made = [], set(own or ())
+    sentences, unread, made = [], [], set(own or ())
     vanished: dict[tuple[str, str, str], str] = {}
     for claim in sorted(last, key=lambda claim: claim.test in _LISTS):
         if isinstance(state := states[jsontext.dumps(claim.probe)], PilotError):
-            sentences.append(f"{claim.what} could not be checked for later changes: {state.message}")
+            unread.append(f"{claim.what} could not be read: {state.message}")
         elif difference := _judged(catalog, claim, state.get(claim.key), made):
             sentence = f"{claim.what}{f' ({claim.key})' if claim.key else ''} {difference}."
             if difference == _GONE:
@@ -69,7 +71,7 @@ def later_changes(catalog: Catalog, reversals: Sequence[Reversal], read: Read, o
                 sentences.append(sentence)
     claims = ((index, claim) for index, reversal in enumerate(reversals) for claim in claims_of(reversal))
     gone = {index: vanished[_slot(claim)] for index, claim in claims if _slot(claim) in vanished}
-    return Later(list(dict.fromkeys(sentences)), gone, frozenset(made - {""}))
+    return Later(list(dict.fromkeys(sentences)), list(dict.fromkeys(unread)), gone, frozenset(made - {""}))
 
 
 def _states(catalog: Catalog, probes: Mapping[str, Probe], read: Read) -> dict[str, Mapping[str, Any] | PilotError]:

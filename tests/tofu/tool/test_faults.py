@@ -175,3 +175,15 @@ class TestABackendThatRefusesTheState:
             2,
             "ok",
         )
+
+
+def test_a_resent_rollback_waits_for_the_first_and_says_if_that_did_not_succeed(agent):
+    applied(agent, "shop", hcl='resource "time_sleep" "none" { create_duration = "0s" }\n')
+    slowly = 'resource "time_sleep" "gone" { destroy_duration = "120s" }\n'
+    applied(agent, "shop", hcl=slowly)
+    job = agent.call("tofu", subcommand="apply", plan=agent.tofu("rollback", "shop")["id"], wait=0)
+    eventually(lambda: "time_sleep.gone" in agent.status(id=job["id"])["progress"].get("active", ()))
+    again = agent.call("tofu", subcommand="rollback", workspace="shop", wait=0)
+    assert (again["status"], again["id"]) == ("running", job["id"])
+    agent.tofu("cancel", "shop")
+    assert "has not succeeded" in agent.tofu("rollback", "shop")["error"]["message"]

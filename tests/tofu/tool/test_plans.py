@@ -123,6 +123,24 @@ def test_a_call_that_its_resend_overtakes_asks_a_person_once(start, monkeypatch,
     assert [each["id"] for each in agent.status()["result"]["openWork"]] == [slow["id"]]
 
 
+def test_a_resent_apply_of_what_never_settles_runs_once_and_again_only_on_purpose(agent):
+    hcl = 'resource "terraform_data" "a" { triggers_replace = timestamp() }\n'
+    first, done, *later = (agent.tofu("apply", "shop", hcl=hcl) for _ in range(4))
+    assert [each["status"] for each in (done, *later)] == ["ok", "needs_dry_run", "needs_dry_run"]
+    assert all(f"already been run, as {first['id']}" in each["warnings"][0] for each in later)
+    assert agent.tofu("apply", plan=later[-1]["id"])["status"] == "ok"
+    assert "warnings" not in agent.tofu("plan", "shop")
+    assert agent.tofu("apply", "shop")["status"] == "ok"
+
+
+def test_the_approver_of_an_import_that_has_been_made_is_told(start):
+    applied(start(), "shop", hcl=data(a=1))
+    agent, arguments = start(approval="all"), {"resource": "terraform_data.b", "id": "b"}
+    approve(first := agent.tofu("import", "shop", **arguments)["id"])
+    assert agent.settled(agent.status(id=first, wait=20))["status"] == "ok"
+    assert f"already been run, as {first}" in approve(agent.tofu("import", "shop", **arguments)["id"])[1]
+
+
 def test_errors_give_file_and_line_and_a_failed_apply_keeps_what_it_made(agent):
     files = {"modules/net/main.tf": "\n\nlocals {\n  a = var.nothing\n}\n"}
     wrong = agent.tofu("validate", "shop", hcl='module "net" {\n  source = "./modules/net"\n}\n', files=files)

@@ -141,5 +141,6 @@ def _report(
     if work.workspace.applying:
         hint = "plan lists what was done, but the state may lack some of it. Call tofu with the subcommand recover."
     else:
-        hint = "plan lists what was done, and the state has it. Mend the cause and plan again, or use rollback."
+        back = "roll back to another revision" if event == "rollback" else "use rollback"
+        hint = f"plan lists what was done, and the state has it. Mend the cause and plan again, or {back}."
     return {**failure(error), **result, "next": hint}
