@@ -1,9 +1,9 @@
 """The time that one tool call has, shared by every thread that works for it."""
 
 import math
+import threading
 import time
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from cloud_pilot.errors import LimitError, PilotError
 
@@ -17,7 +17,8 @@ class Deadline:
         self._latest = latest
         self._end = time.monotonic() + seconds
         # Not an Event: a signal's handler may stop this on a thread that is inside `sleep`, and holds an Event's lock.
-        self._stopped: SimpleQueue[None] = SimpleQueue()
+        self._held_until_stopped = threading.Lock()
+        self._held_until_stopped.acquire()
         self._reason: PilotError | None = None
 
     def remaining(self) -> float:
@@ -33,7 +34,7 @@ class Deadline:
 
     def stop(self, reason: PilotError) -> None:
         self._reason = self._reason or reason
-        self._stopped.put(None)
+        self._wake_one()
 
     def error(self) -> PilotError:
         """Why the work had to end."""
@@ -48,8 +49,10 @@ class Deadline:
 
     def sleep(self, seconds: float) -> None:
         """Pauses, and raises as soon as the deadline ends."""
-        with suppress(Empty):
-            self._stopped.get(timeout=max(0.0, min(seconds, self.remaining())))
-            # For the next thread that pauses.
-            self._stopped.put(None)
+        if self._held_until_stopped.acquire(timeout=max(0.0, min(seconds, self.remaining()))):
+            self._wake_one()
         self.check()
+
+    def _wake_one(self) -> None:
+        with suppress(RuntimeError):
+            self._held_until_stopped.release()

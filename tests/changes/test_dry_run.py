@@ -7,7 +7,7 @@ import pytest
 from cloud_pilot.changes.preview import Preview
 from tests.harness.agent import ok, refused
 from tests.harness.scripts import all_of, delete_bucket, make_queue, script, through_the_gate
-from tests.harness.wire import xml_error
+from tests.harness.wire import DROP, xml_error
 from tests.store.on_aws import BUCKET, TABLE, create_stores
 
 GATEWAY = {"service": "ec2", "action": "CreateInternetGateway"}
@@ -247,6 +247,13 @@ def test_a_script_that_is_revised_after_needs_dry_run_gets_another_preview(agent
 def test_a_preview_in_which_a_write_fails_leaves_nothing_to_run(agent, wire, wrong):
     wire.intercept = lambda sent: xml_error("UnauthorizedOperation", 403) if "DryRun" in sent.form else None
     result = agent.execute(**all_of(make_queue("jobs"), wrong))
+    assert (refused(result), "id" in result) == ("dry_run_failed", False)
+
+
+@pytest.mark.parametrize("others", [[], [make_queue("jobs")]], ids=["alone", "after another"])
+def test_a_write_that_cannot_be_previewed_is_not_left_out(agent, wire, others):
+    wire.intercept = lambda sent: DROP if "DryRun" in sent.form else None
+    result = agent.execute(**all_of(*others, GATEWAY))
     assert (refused(result), "id" in result) == ("dry_run_failed", False)
 
 

@@ -15,7 +15,7 @@ from tests.faults.schedule import Fault
 from tests.harness.sshd import sshd
 
 DIRECT, APPROVED = ("direct_write", "embedded"), ("approved_change", "embedded")
-SEEDS = (0, 1, 2, 4, 6, 8, 10, 12, 14, 16, 5805)
+SEEDS = (0, 1, 2, 4, 6, 8, 10, 12, 14, 16, 1924, 5805)
 # The case, the fault, and the step at which it fires.
 REGRESSIONS = [
     (("script_of_steps", "embedded"), "stall", "put write/000001"),

@@ -60,6 +60,14 @@ class Preview:
         )
 
     def write(self, admitted: Admitted) -> Answer:
+        try:
+            return self._write(admitted)
+        except PilotError:
+            # A script may ignore the error, and its preview would then lack a write that its run makes.
+            self._run.rejected_writes = True
+            raise
+
+    def _write(self, admitted: Admitted) -> Answer:
         gate, run, account = self._gate, self._run, admitted.call.actor.account
         needs_approval = admitted.policy.needs_approval(admitted.access)
         # An approver is always shown the whole picture.
@@ -130,7 +138,6 @@ class Preview:
         except CloudError as error:
             # A later step may be wrong only until the steps before it have run.
             if error.status is None or admitted.adapter.is_denial(error) or self._is_first(admitted):
-                self._run.rejected_writes = True
                 raise
             self._run.warn(
                 f"The cloud rejects step {number}, {admitted.action}, as things stand: {error}", kind=error.code

@@ -47,7 +47,7 @@ class Receiver:
     def post(self, body: bytes, headers: Mapping[str, str]) -> None:
         """Every attempt carries the same body and headers. Raises `UnavailableError` unless one is answered 2xx."""
         # Socket time-outs bound neither a name lookup nor an answer that trickles in, so the wait is on a thread.
-        outcome: queue.SimpleQueue[str] = queue.SimpleQueue()
+        outcome: queue.Queue[str] = queue.Queue()
         threading.Thread(target=lambda: outcome.put(self._problem(body, headers)), name=_THREAD, daemon=True).start()
         problem = "it did not answer in time"
         with suppress(queue.Empty):

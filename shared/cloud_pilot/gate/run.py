@@ -28,7 +28,7 @@ class Run:
         self.hidden: set[str] = set()
         """Secret values that are masked wherever they turn up in this run's parameters."""
         self.rejected_writes = False
-        """Whether a call that was, or may have been, a write turned out to be wrong."""
+        """Whether a call that was, or may have been, a write turned out to be wrong, or could not be previewed."""
         self.changes: list[dict[str, Any]] = []
         self._lock = threading.Lock()
         self._counts: Counter[str] = Counter()

@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import TYPE_CHECKING, Any
 
 from cloud_pilot.deadline import Deadline
@@ -40,7 +40,7 @@ class Run:
         self._pending: dict[int, tuple[Future[Any], int]] = {}
         self._pending_bytes = 0
         # Ids of finished calls, and None for a due timer. They share one queue, so that neither starves the other.
-        self._ready: SimpleQueue[int | None] = SimpleQueue()
+        self._ready: Queue[int | None] = Queue()
         self._in_order = in_order
         self._turns: deque[tuple[int, Future[Any]]] = deque()
         self._turns_lock = threading.Lock()

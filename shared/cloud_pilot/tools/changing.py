@@ -71,8 +71,8 @@ class Changing:
         self._warn_of_workspaces(views, run)
         if views and not program.code and len(jsontext.dumps(result.get("result"))) > _LARGEST_PRETEND_RESULT:
             del result["result"]
-        if result["status"] == "ok" and run.rejected_writes and views:
-            problem = "A write failed its dry run, so the rest cannot be run without it. Correct it: see warnings."
+        if result["status"] == "ok" and run.rejected_writes and (views or not preview.asked_for):
+            problem = "A write failed its dry run, so there is nothing to run. Mend the cause: see warnings."
             result.update(failure(PilotError(problem, code="dry_run_failed")))
         if result["status"] == "error" or not views or not preview.tracked:
             return {**result, "changes": recordable(views), "next": "This was a dry run: nothing was changed."}

@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from infra.bundle.target import PYTHON
 from tests.harness.processes import ROOT
@@ -23,7 +23,7 @@ def _failure(kind):
 class Instance:
     def __init__(self, bundle, handler, env, folder):
         self.log = folder / "log"
-        self._reports, self._work, self._initialised = SimpleQueue(), SimpleQueue(), False
+        self._reports, self._work, self._initialised = Queue(), Queue(), False
         self._api = Wire(None)
         self._api.intercept = self._answer
         (folder / "tmp").mkdir()

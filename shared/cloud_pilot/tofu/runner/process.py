@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import Any
 
 from cloud_pilot.errors import PilotError, UnavailableError
@@ -43,7 +43,7 @@ class Ended:
         (self.errors if diagnostic["severity"] == "error" else self.warnings).append(problem)
 
 
-class Inbox(SimpleQueue[bytes | Callable[[], None] | None]):
+class Inbox(Queue[bytes | Callable[[], None] | None]):
     """tofu's lines, with None at the end of a stream, and whatever has to wait its turn among them."""
 
     def after_what_was_said(self, work: Callable[[], None]) -> None:

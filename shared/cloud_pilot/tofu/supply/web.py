@@ -79,7 +79,7 @@ class Web:
 
     def _in_time(self, target: Url, headers: Mapping[str, str], body: bytes | None) -> Answer:
         # Socket time-outs bound neither a name lookup nor an answer that trickles in, so the wait is on a thread.
-        outcomes: queue.SimpleQueue[Answer | Exception] = queue.SimpleQueue()
+        outcomes: queue.Queue[Answer | Exception] = queue.Queue()
 
         def work() -> None:
             try:
