@@ -251,9 +251,10 @@ def test_a_preview_in_which_a_write_fails_leaves_nothing_to_run(agent, wire, wro
 
 
 @pytest.mark.parametrize("others", [[], [make_queue("jobs")]], ids=["alone", "after another"])
-def test_a_write_that_cannot_be_previewed_is_not_left_out(agent, wire, others):
+@pytest.mark.parametrize("asked_for", [False, True])
+def test_a_write_that_cannot_be_previewed_is_not_left_out(agent, wire, others, asked_for):
     wire.intercept = lambda sent: DROP if "DryRun" in sent.form else None
-    result = agent.execute(**all_of(*others, GATEWAY))
+    result = agent.execute(**all_of(*others, GATEWAY), dryRun=asked_for)
     assert (refused(result), "id" in result) == ("dry_run_failed", False)
 
 

@@ -45,13 +45,6 @@ def test_calls_at_the_same_moment_leave_one_change_to_approve(connect, store, bu
     assert [(each["id"], each["state"]) for each in agent.status()["result"]["openWork"]] == [(change, "awaiting")]
 
 
-def test_a_dry_run_that_was_asked_for_is_kept_though_it_was_overtaken(agent, monkeypatch):
-    others = overtake_next_preview(monkeypatch, lambda: agent.execute(**JOBS, dryRun=True))
-    slow = agent.execute(**JOBS, dryRun=True)
-    assert slow["id"] != others[0]["id"]
-    assert [agent.execute(change=each["id"])["status"] for each in (slow, *others)] == ["ok", "ok"]
-
-
 @pytest.mark.parametrize("dry_runs", [1, 2])
 def test_a_script_that_used_up_another_calls_dry_run_writes_once_however_often_it_is_sent(agent, wire, dry_runs):
     for _ in range(dry_runs):
@@ -175,3 +168,25 @@ def test_a_change_that_the_cloud_refused_is_called_tried(agent, wire):
     wire.intercept = lambda sent: json_error("AccessDenied") if sent.action == "CreateQueue" else None
     _, tried, again = (agent.execute(**JOBS) for _ in range(3))
     assert again["warnings"] == [f"The same change was tried as {tried['id']}, and failed."]
+
+
+def test_a_dry_run_that_the_same_call_overtakes_answers_with_its_preview(agent, wire, monkeypatch):
+    others = overtake_next_preview(monkeypatch, lambda: agent.execute(**JOBS))
+    preview = agent.execute(**JOBS, dryRun=True)
+    assert (preview["status"], preview["id"], wire.actions().count("CreateQueue")) == ("ok", others[0]["id"], 0)
+
+
+def test_a_dry_run_during_which_the_change_is_run_leaves_nothing_for_a_resend(agent, wire, monkeypatch):
+    agent.execute(**JOBS)
+    overtake_next_preview(monkeypatch, lambda: agent.execute(**JOBS))
+    agent.execute(**JOBS, dryRun=True)
+    assert (agent.execute(**JOBS)["status"], wire.actions().count("CreateQueue")) == ("needs_dry_run", 1)
+
+
+def test_a_call_that_keeps_coming_is_not_taken_for_one_under_way(agent, monkeypatch):
+    assert [agent.execute(**JOBS)["status"] for _ in range(2)] == ["needs_dry_run", "ok"]
+    now, answers = time.time, []
+    for later in range(500, 6_000, 500):
+        monkeypatch.setattr(time, "time", lambda later=later: now() + later)
+        answers.append(agent.execute(**JOBS))
+    assert ("under way" in str(answers), "ok" in [each["status"] for each in answers]) == (False, True)

@@ -19,6 +19,8 @@ class Offer:
     program: str
     writes: list[str] = field(default_factory=list)
     by_id_only: bool = False
+    is_lent: bool = False
+    """Whether it is another program's dry run, which a copy of this one has chosen to use up."""
 
 
 class Offers:
@@ -29,13 +31,13 @@ class Offers:
         self._ttl = longest_open + LONGEST_SECONDS + REMEMBERED_SECONDS
 
     def of(self, owner: str) -> list[Offer]:
-        return [_offer(record) for record in self._records.scan(f"previews/{owner}")]
+        return [offer_in(record) for record in self._records.scan(f"previews/{owner}")]
 
     def of_program(self, owner: str, program: str) -> tuple[list[Offer], Record | None]:
         """With the record of the one at the front."""
         found = self._records.scan(f"previews/{owner}", prefix=program)
         front = next((record for record in found if record.key == f"{program}/{_FRONT}"), None)
-        return [_offer(record) for record in found], front
+        return [offer_in(record) for record in found], front
 
     def add(self, owner: str, offer: Offer) -> None:
         self._put(owner, offer, offer.id, None)
@@ -43,7 +45,7 @@ class Offers:
     def put_in_front(self, owner: str, offer: Offer, seen: Record | None) -> tuple[Record, bool]:
         """Unless another has replaced the one that was `seen` there. Gives the front, and whether this wrote it."""
         if seen:
-            self.add(owner, _offer(seen))
+            self.add(owner, offer_in(seen))
         replaces = seen.version if seen else None
         while not (ours := self._put(owner, offer, _FRONT, replaces)):
             if theirs := self._records.get(f"previews/{owner}", f"{offer.program}/{_FRONT}"):
@@ -56,5 +58,5 @@ class Offers:
         return self._records.put(f"previews/{owner}", key, value, ttl=self._ttl, replaces=replaces)
 
 
-def _offer(record: Record) -> Offer:
+def offer_in(record: Record) -> Offer:
     return Offer(**without_format(record.value))

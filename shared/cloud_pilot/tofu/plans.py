@@ -65,7 +65,7 @@ def keep(
     last = ledger.find(_latest_id(context, workspace, order, run), run.caller)
     if last and last.state == "rejected":
         run.warn(f"{last.approver} rejected an earlier plan of this, {last.id}.")
-    if last and order.go_on and steps and (ran := _repeated(context, last, order)):
+    if last and order.go_on and steps and (ran := _repeated(context, workspace, order, last)):
         stack["repeats"] = ran
         run.warn(f"The same call has already been run, as {ran}. Check that this plan does not just do it twice.")
     plan = Plan(Program(), "", 0, {}, steps, accounts, run.warnings(), [], stack)
@@ -94,17 +94,17 @@ def _usable(
     if not change or not (plan := _plan_for(context, change, order)):
         return None
     # Only its id runs a repeat, or each second resend would apply what never settles, such as a timestamp.
-    is_held = change.state == "previewed" and "repeats" in plan.stack
+    is_held = change.state == "previewed" and "repeats" in plan.stack and order.kind != "import"
     return None if is_held or staleness(plan, workspace) or not is_unused(context, change) else (change, plan)
 
 
-def _repeated(context: Context, last: Change, order: Order) -> str:
-    """The plan with which the same order has been carried out, if it has."""
+def _repeated(context: Context, workspace: Workspace, order: Order, last: Change) -> str:
+    """The plan with which the same order has been carried out, if that was the last job to change the state."""
     if not (plan := _plan_for(context, last, order)):
         return ""
-    job = context.ledger.find(last.ran_as)
-    has_run = job and job.state in ("running", "finished", "lost") and not job.reason
-    return last.id if has_run and plan.steps else str(plan.stack.get("repeats", ""))
+    if not (jobs_since := workspace.state_version - plan.stack["stateVersion"]):
+        return str(plan.stack.get("repeats", ""))
+    return last.id if jobs_since == 1 and last.ran_as and plan.steps else ""
 
 
 def _plan_for(context: Context, change: Change, order: Order) -> Plan | None:

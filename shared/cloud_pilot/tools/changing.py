@@ -71,7 +71,7 @@ class Changing:
         self._warn_of_workspaces(views, run)
         if views and not program.code and len(jsontext.dumps(result.get("result"))) > _LARGEST_PRETEND_RESULT:
             del result["result"]
-        if result["status"] == "ok" and run.rejected_writes and (views or not preview.asked_for):
+        if result["status"] == "ok" and run.rejected_writes:
             problem = "A write failed its dry run, so there is nothing to run. Mend the cause: see warnings."
             result.update(failure(PilotError(problem, code="dry_run_failed")))
         if result["status"] == "error" or not views or not preview.tracked:
@@ -86,12 +86,12 @@ class Changing:
         if preview.asked_for:
             # Only these are lent: a script that was revised after a preview nobody asked for expects another preview.
             lent = [] if preview.needs_approval else plan.writes
-            copies.offer(
+            first = copies.offer(
                 change, [ledger.cipher.blind(run.caller, call_key(s, s.service, s.operation, s.params)) for s in lent]
             )
-            return pretended | self._present(change, plan, preview, run)
-        # Only its id runs a repeat, so that a call which is sent again and again cannot preview itself and then run.
-        first = copies.offer_once(change, by_id_only=copies.is_repeat and not preview.needs_approval)
+        else:
+            # Only its id runs a repeat, or a call that is sent again and again would preview itself and then run.
+            first = copies.offer_once(change, by_id_only=copies.is_repeat and not preview.needs_approval)
         if first.id == change.id:
             return pretended | self._present(change, plan, preview, run)
         if first.state == "previewed":

@@ -133,6 +133,12 @@ def test_a_resent_apply_of_what_never_settles_runs_once_and_again_only_on_purpos
     assert agent.tofu("apply", "shop")["status"] == "ok"
 
 
+def test_an_apply_after_a_destroy_is_no_repeat(agent):
+    answers = [agent.tofu("apply", "shop", hcl=data(a=1)) for _ in range(2)]
+    answers += [agent.tofu(each, "shop") for each in ("destroy", "destroy", "apply", "apply")]
+    assert [(each["status"], "warnings" in each) for each in answers] == [("needs_dry_run", False), ("ok", False)] * 3
+
+
 def test_the_approver_of_an_import_that_has_been_made_is_told(start):
     applied(start(), "shop", hcl=data(a=1))
     agent, arguments = start(approval="all"), {"resource": "terraform_data.b", "id": "b"}
