@@ -34,6 +34,9 @@ def _settle(ledger: Ledger, outcomes: Outcomes, queue: WorkQueue | None, change_
     try:
         change = ledger.get(change_id, None)
         has_ended = outcomes.report_job(change) if change.key else change.state not in (*OPEN, "running")
+        if has_ended and change.state in (*OPEN, "running"):
+            # Its time may have run out just before it was reported.
+            change = ledger.get(change_id, None)
     except NotFoundError:
         ledger.settle(change_id)
         return False
